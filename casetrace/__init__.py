@@ -1,0 +1,1 @@
+"""Explain a neural network's decisions by the training instances that they came from."""

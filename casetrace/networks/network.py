@@ -1,0 +1,110 @@
+"""A run's networks: one per checkpoint, always in eval mode."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from casetrace.arrays import Floats, Integers
+from casetrace.errors import Refused
+from casetrace.networks.devices import default_device, exact_arithmetic
+from casetrace.networks.inputs import Batch, Inputs
+from casetrace.networks.outputs import call_for_logits
+from casetrace.recipes import DecisionRule
+
+Weights = Mapping[str, Tensor]
+
+# Small batches keep a convolution's activations in the processor's cache.
+_VALUES_PER_BATCH = {"cpu": 100_000, "cuda": 4_000_000}
+_NEAR_TIE = 1e-4
+
+
+class Network:
+    """One checkpoint. Its logits always have a column per class: a single logit z becomes (0, z)."""
+
+    def __init__(self, module: nn.Module, rule: DecisionRule, device: torch.device) -> None:
+        self.module = channels_last(module.to(device)).eval()
+        self.rule = rule
+        self.device = device
+
+    def __call__(self, batch: Batch) -> Tensor:
+        return call_for_logits(self.module, batch)
+
+    def batches(self, inputs: Inputs) -> Iterator[tuple[slice, Batch]]:
+        """Split inputs into batches of the size that runs fastest."""
+        values = sum(part.numel() for part in inputs.batch(np.arange(min(1, len(inputs))), self.device))
+        size = _VALUES_PER_BATCH.get(self.device.type, _VALUES_PER_BATCH["cuda"]) // max(values, 1)
+        return inputs.batches(min(max(size, 16), 8192), self.device)
+
+    @torch.inference_mode()
+    def logits(self, inputs: Inputs) -> Floats:
+        """Return (rows, classes)."""
+        with exact_arithmetic():
+            return torch.cat([self(batch) for _, batch in self.batches(inputs)]).cpu().numpy()
+
+    @torch.inference_mode()
+    def decide(self, inputs: Inputs, logits: Floats | None = None) -> Integers:
+        """Return each row's class number, which does not depend on the rows beside it.
+
+        Rounding differs with the batch's size and the hardware, so near ties are settled in double precision.
+        """
+        logits = self.logits(inputs) if logits is None else logits
+        if not (finite := np.isfinite(logits).all(axis=1)).all():
+            raise Refused(f"The network's output for input {finite.argmin()} is not a number. Are its values huge?")
+        labels = self.rule.decide(logits)
+        second, best = torch.from_numpy(self.rule.scores(logits)).topk(2).values.numpy().T[::-1]
+        close = np.flatnonzero(best - second <= _NEAR_TIE * np.maximum(1, np.abs(best)))
+        for place, batch in self.batches(inputs.take(close)):
+            precise = tuple(part.double() if part.is_floating_point() else part for part in batch)
+            labels[close[place]] = self.rule.decide(call_for_logits(self._double, precise).cpu().numpy())
+        return labels
+
+    @cached_property
+    def _double(self) -> nn.Module:
+        return copy.deepcopy(self.module).double()
+
+
+class History(Sequence[Network]):
+    """The checkpoints of one run, in order, ending at the deployed one. The module that is passed in is left alone."""
+
+    def __init__(
+        self,
+        module: nn.Module,
+        weights: Sequence[Weights],
+        rule: DecisionRule | None = None,
+        device: torch.device | None = None,
+    ) -> None:
+        self.module = module
+        self.weights = weights
+        self.rule = rule or DecisionRule()
+        self.device = device or default_device()
+        self._loaded: dict[int, Network] = {}
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, checkpoint: int) -> Network:  # type: ignore[override]
+        checkpoint = range(len(self))[checkpoint]
+        if checkpoint not in self._loaded:
+            module = copy.deepcopy(self.module)
+            module.load_state_dict(self.weights[checkpoint])
+            self._loaded[checkpoint] = Network(module, self.rule, self.device)
+        return self._loaded[checkpoint]
+
+    @property
+    def deployed(self) -> Network:
+        return self[-1]
+
+
+def channels_last(module: nn.Module) -> nn.Module:
+    """Lay a built-in style stack out for fast convolutions. Other modules may call `view`, which that would break."""
+    if isinstance(module, nn.Sequential) and not any(list(layer.children()) for layer in module):
+        for layer in module:
+            if isinstance(layer, nn.Conv2d):
+                layer.weight.data = torch.empty_like(layer.weight, memory_format=torch.channels_last).copy_(
+                    layer.weight.data
+                )
+    return module
