@@ -16,6 +16,7 @@ from casetrace.errors import Refused
 from casetrace.networks.devices import default_device, exact_arithmetic
 from casetrace.networks.inputs import Labelled, TrainingSet
 from casetrace.networks.network import History, Network, Weights, channels_last
+from casetrace.networks.optimisers import Optimiser
 from casetrace.networks.outputs import call_for_logits
 from casetrace.progress import Progress, silent
 from casetrace.recipes import DecisionRule, Recipe
@@ -69,12 +70,13 @@ def train(
         blank = build()
         trainer = _Trainer(channels_last(copy.deepcopy(blank).to(device)), training, recipe, device)
         if epochs:
-            trainer.restore(epochs[-1])
+            trainer.module.load_state_dict(epochs[-1].weights)
+            trainer.optimiser.restore(epochs[-1].optimiser)
         while len(epochs) < recipe.epochs and len(epochs) - _deployed(epochs, recipe) < (recipe.patience or 1):
             loss = trainer.run_epoch(len(epochs), progress)
             weights = _snapshot(trainer.module.state_dict())
             metrics = Metrics(loss, *trainer.validate(validation, rule))
-            on_epoch(Epoch(weights, metrics, trainer.optimiser_state()))
+            on_epoch(Epoch(weights, metrics, _snapshot(trainer.optimiser.state())))
             epochs.append(Epoch(weights, metrics, {}))
     kept = epochs[: _deployed(epochs, recipe)]
     return Trained(History(blank, [e.weights for e in kept], rule, device), [e.metrics for e in kept], recipe)
@@ -134,12 +136,7 @@ class _Trainer:
         self.module, self.training, self.recipe, self.device = module, training, recipe, device
         named = recipe.class_weights if isinstance(recipe.class_weights, dict) else {}
         self.class_weights: Floats = np.array([named.get(label, 1) for label in training.classes], np.float32)
-        self.parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-        self.optimiser: torch.optim.Optimizer = (
-            torch.optim.AdamW(self.parameters, recipe.lr, weight_decay=recipe.weight_decay, fused=True)
-            if recipe.optimiser == "adam"
-            else torch.optim.SGD(self.parameters, recipe.lr, momentum=0.9, weight_decay=recipe.weight_decay)
-        )
+        self.optimiser = Optimiser(module.parameters(), recipe)
 
     def run_epoch(self, epoch: int, progress: Progress) -> float:
         """Train on every row once, and return the mean loss."""
@@ -154,12 +151,11 @@ class _Trainer:
         for step, (start, stop) in enumerate(zip(starts, [*starts[1:], len(rows)], strict=True)):
             logits = call_for_logits(self.module, self.training.inputs.batch(rows[start:stop], self.device))
             loss = functional.cross_entropy(logits, labels[start:stop], reduction="none") @ weights[start:stop]
-            self.optimiser.zero_grad()
             torch.autograd.backward(loss / (stop - start))
             self.optimiser.step()
             total += loss.detach()
             progress("Training", epoch * len(starts) + step + 1, self.recipe.epochs * len(starts))
-        if not (total.isfinite() and all(parameter.isfinite().all() for parameter in self.parameters)):
+        if not (total.isfinite() and all(parameter.isfinite().all() for parameter in self.optimiser.parameters)):
             raise self._diverged()
         return float(total / weights.sum())
 
@@ -188,17 +184,3 @@ class _Trainer:
 
     def _diverged(self) -> Refused:
         return Refused(f"The loss diverged. Try a learning rate below {self.recipe.lr:g}, or scale the inputs.")
-
-    def optimiser_state(self) -> Weights:
-        state = self.optimiser.state_dict()["state"]
-        return _snapshot({f"{index}.{name}": value for index in state for name, value in state[index].items()})
-
-    def restore(self, epoch: Epoch) -> None:
-        self.module.load_state_dict(epoch.weights)
-        state: dict[int, dict[str, Tensor]] = {}
-        for key, value in epoch.optimiser.items():
-            index, name = key.split(".")
-            # The fused optimiser walks a moment and its parameter in step, so both need one layout.
-            like = torch.empty_like(self.parameters[int(index)]) if value.ndim else torch.empty_like(value)
-            state.setdefault(int(index), {})[name] = like.copy_(value)
-        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": state})
