@@ -9,17 +9,36 @@ import numpy as np
 from casetrace.arrays import Floats, Integers
 from casetrace.errors import Refused
 
+BUILT_IN = ("mlp", "cnn")
+MAX_IMAGE_SIZE = 2048
+
 
 @dataclass(frozen=True)
 class Architecture:
-    """A built-in network, or the name of one. Sizes left as None take the built-in's defaults."""
+    """mlp, cnn, a timm model or a registered factory, by name. Sizes left as None take the model's defaults."""
 
     model: str = "mlp"
     hidden: tuple[int, ...] | None = None
     channels: tuple[int, ...] | None = None
     dropout: float | None = None
+    pretrained: bool = False
+    """A timm model starts from its published weights, and takes its published evaluation transform."""
+    frozen: bool = False
+    """Only a timm model's classifier learns."""
+    image_size: int | None = None
+    """Images are resized to this square for a timm model."""
+
+    @property
+    def built_in(self) -> bool:
+        return self.model in BUILT_IN
 
     def __post_init__(self) -> None:
+        if self.built_in and (self.pretrained or self.frozen or self.image_size):
+            raise Refused(f"pretrained, frozen and image_size are for timm models, not for {self.model}.")
+        if not self.built_in and (self.hidden or self.channels):
+            raise Refused(f'hidden and channels are for mlp and cnn, not for "{self.model}".')
+        if self.image_size is not None and not 1 <= self.image_size <= MAX_IMAGE_SIZE:
+            raise Refused(f"image_size must be between 1 and {MAX_IMAGE_SIZE}, not {self.image_size}.")
         if any(size < 1 for size in (*(self.hidden or ()), *(self.channels or ()))):
             raise Refused("A layer needs at least 1 unit or channel.")
         if self.dropout is not None and not 0 <= self.dropout < 1:

@@ -1,0 +1,83 @@
+"""How a run's network is made, fed and trained, whether it is built in, from timm or from the user's factory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import nn
+
+from casetrace.data.encoding import Encoding
+from casetrace.data.instances import Instances
+from casetrace.data.schema import Schema
+from casetrace.errors import Refused
+from casetrace.networks import architectures
+from casetrace.networks.class_order import Adapted, output_positions
+from casetrace.networks.factories import Model, make_model
+from casetrace.networks.inputs import Inputs, Labelled, TrainingSet
+from casetrace.networks.preprocessing import preprocessed
+from casetrace.networks.timm_models import build_timm, timm_transform
+from casetrace.networks.training import Epoch, Trained, train
+from casetrace.progress import Progress, silent
+from casetrace.recipes import Architecture, DecisionRule, Recipe
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    architecture: Architecture
+    schema: Schema
+    encoding: Encoding
+    factory: str | None = None
+    """The "package.module:name" that the operator registered under the architecture's name."""
+
+    def __post_init__(self) -> None:
+        if self.factory and self.architecture != Architecture(self.architecture.model):
+            raise Refused(f'"{self.architecture.model}" is built by its factory, so it takes no other model options.')
+
+    def build(self, *, download: bool = False) -> nn.Module:
+        """Make a network whose logits are in the schema's order. Pretrained weights come only with `download`."""
+        if self.factory:
+            model = make_model(self.factory)
+            positions = output_positions(model.classes, self.schema.classes)
+            if positions == sorted(positions) and model.outputs != "probabilities":
+                return model.module
+            return Adapted(model.module, positions, probabilities=model.outputs == "probabilities")
+        if self.architecture.built_in:
+            return architectures.build(self.architecture, self.encoding.shape, len(self.schema.classes))
+        return build_timm(self.architecture, self.schema, download=download)
+
+    def inputs(self, instances: Instances) -> Inputs:
+        if self.model and self.model.preprocess:
+            return preprocessed(instances, self.model.preprocess)
+        if self.model or self.architecture.built_in:
+            return Inputs.of(self.encoding.encode(instances))
+        return preprocessed(instances, timm_transform(self.architecture, self.schema))
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The user's column behind each feature at the twin's feature layer, where that is known."""
+        if self.model and self.model.preprocess:
+            return None if self.model.columns is None else tuple(self.model.columns)
+        return tuple(self.encoding.columns or ()) or None
+
+    def train(
+        self,
+        training: TrainingSet,
+        validation: Labelled,
+        recipe: Recipe,
+        rule: DecisionRule | None = None,
+        *,
+        resume: Sequence[Epoch] = (),
+        on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+        progress: Progress = silent,
+    ) -> Trained:
+        def build() -> nn.Module:
+            return self.build(download=True)
+
+        return train(build, training, validation, recipe, rule, resume=resume, on_epoch=on_epoch, progress=progress)
+
+    @cached_property
+    def model(self) -> Model | None:
+        """What the factory says of its model, if there is a factory."""
+        with torch.random.fork_rng([]):
+            return make_model(self.factory) if self.factory else None
