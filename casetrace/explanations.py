@@ -1,6 +1,7 @@
 """What an explanation says. It stays small whatever the size of its sets, whose members are derived on demand."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, get_args
 
 from casetrace.errors import Refused
@@ -10,6 +11,7 @@ Weighting = Literal[
 ]
 WEIGHTINGS: tuple[Weighting, ...] = get_args(Weighting)
 MAX_TOP = 1000
+_BROAD_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,8 @@ class ExplainOptions:
     top: int = 10
     weighting: Weighting = "c-deeplift"
     layer: str | None = None
-    """The twin's feature layer, by module name. None chooses the papers' layer."""
+    """The twin's feature layer: a module's name for its output, "NAME:input" for its input, or "input" for the
+    network's. None chooses the papers' layer."""
     epsilon: float = 0.0
 
     def __post_init__(self) -> None:
@@ -43,10 +46,25 @@ class ExplainerSet:
     distance: float
     size: int
     labels: dict[str, int]
+    """Members by label, most common first. A set with more than 30 labels lists its 10 most common."""
     digest: str
     """Commits to the exact members."""
     top: tuple[Case, ...] = ()
     """The members nearest by twin distance. Empty for the negative set."""
+    share: float = 0.0
+    """How much of its most common label's class the set holds."""
+
+    @property
+    def label(self) -> str | None:
+        """The most common label, or None on a tie."""
+        most = max(self.labels.values())
+        leaders = [label for label, count in self.labels.items() if count == most]
+        return leaders[0] if len(leaders) == 1 else None
+
+    @property
+    def broad(self) -> bool:
+        """A set that is most of a class says little, and the twin should lead."""
+        return self.share > _BROAD_SHARE
 
 
 @dataclass(frozen=True)
@@ -71,3 +89,46 @@ class Explanation:
     negative: ExplainerSet | None
     twin: TwinCases
     note: str | None = None
+
+    @property
+    def distinct(self) -> int:
+        """How many different labels the checkpoints gave."""
+        return len(set(self.trajectory))
+
+    @property
+    def changes(self) -> int:
+        """How often the label changed from one checkpoint to the next."""
+        return sum(before != after for before, after in pairwise(self.trajectory))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the network made of one instance."""
+
+    row: int | None
+    """None for the query."""
+    prediction: str
+    contributions: dict[str, float] | None = None
+    """For a table: by the user's columns, to the logit of `prediction`. They sum to `logit` minus `baseline`."""
+    logit: float | None = None
+    baseline: float | None = None
+    map: tuple[tuple[float, ...], ...] | None = None
+    """For an image: where the query's leading feature is active, from 0 to 1, as rows of a small grid."""
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What can be shown beyond the stored explanation."""
+
+    twin: TwinCases
+    vector: tuple[float, ...]
+    """The query as the twin sees it, for `TwinIndex.rank`."""
+    weights: tuple[float, ...] | None
+    """The query's own feature weights, for `TwinIndex.rank`. Only local-linear has them."""
+    query: Reading
+    neighbours: tuple[Reading, ...]
+    unlike: Reading | None
+    method: Weighting | None
+    """Where the contributions, or the choice of the leading feature, came from."""
+    note: str | None = None
+    """Why there are no contributions or maps, or why they came from another method."""

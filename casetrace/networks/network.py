@@ -18,7 +18,8 @@ from casetrace.recipes import DecisionRule
 Weights = Mapping[str, Tensor]
 
 # Small batches keep a convolution's activations in the processor's cache.
-_VALUES_PER_BATCH = {"cpu": 100_000, "cuda": 4_000_000}
+_VALUES_PER_BATCH = 100_000
+_GPU_FACTOR = 40
 _NEAR_TIE = 1e-4
 
 
@@ -35,9 +36,18 @@ class Network:
 
     def batches(self, inputs: Inputs) -> Iterator[tuple[slice, Batch]]:
         """Split inputs into batches of the size that runs fastest."""
-        values = sum(part.numel() for part in inputs.batch(np.arange(min(1, len(inputs))), self.device))
-        size = _VALUES_PER_BATCH.get(self.device.type, _VALUES_PER_BATCH["cuda"]) // max(values, 1)
-        return inputs.batches(min(max(size, 16), 8192), self.device)
+        return inputs.batches(min(max(self._rows_in(_VALUES_PER_BATCH, inputs), 16), 8192), self.device)
+
+    def steady_batches(self, inputs: Inputs) -> Iterator[tuple[slice, Batch]]:
+        """Split inputs into batches of one size, padding the last, so that a row is always rounded in the same way."""
+        size = 1 << min(max(self._rows_in(_VALUES_PER_BATCH // 3, inputs), 1), 256).bit_length() - 1
+        for place, batch in inputs.batches(size, self.device):
+            if (count := len(batch[0])) < size:
+                batch = tuple(part[torch.arange(size).clamp(max=count - 1)] for part in batch)
+            yield place, batch
+
+    def _rows_in(self, values: int, inputs: Inputs) -> int:
+        return values * (1 if self.device.type == "cpu" else _GPU_FACTOR) // max(values_per_row(inputs), 1)
 
     @torch.inference_mode()
     def logits(self, inputs: Inputs) -> Floats:
@@ -46,17 +56,23 @@ class Network:
             return torch.cat([self(batch) for _, batch in self.batches(inputs)]).cpu().numpy()
 
     @torch.inference_mode()
-    def decide(self, inputs: Inputs, logits: Floats | None = None) -> Integers:
+    def decide(self, inputs: Inputs, logits: Floats | None = None, first: int = 0) -> Integers:
         """Return each row's class number, which does not depend on the rows beside it.
 
         Rounding differs with the batch's size and the hardware, so near ties are settled in double precision.
+        `first` is the number by which an error names the first row.
         """
         logits = self.logits(inputs) if logits is None else logits
-        if not (finite := np.isfinite(logits).all(axis=1)).all():
-            raise Refused(f"The network's output for input {finite.argmin()} is not a number. Are its values huge?")
+        if not np.isfinite(logits).all():
+            row = first + np.isfinite(logits).all(axis=1).argmin()
+            raise Refused(f"The network's output for input {row} is not a number. Are its values huge?")
         labels = self.rule.decide(logits)
-        second, best = torch.from_numpy(self.rule.scores(logits)).topk(2).values.numpy().T[::-1]
-        close = np.flatnonzero(best - second <= _NEAR_TIE * np.maximum(1, np.abs(best)))
+        scores = self.rule.scores(logits)
+        best = scores[np.arange(len(labels)), labels][:, None]
+        rivals = scores >= best - _NEAR_TIE * np.maximum(1, np.abs(best))
+        if np.count_nonzero(rivals) == len(labels):
+            return labels
+        close = np.flatnonzero(rivals.sum(axis=1) > 1)
         for place, batch in self.batches(inputs.take(close)):
             precise = tuple(part.double() if part.is_floating_point() else part for part in batch)
             labels[close[place]] = self.rule.decide(call_for_logits(self._double, precise).cpu().numpy())
@@ -97,6 +113,10 @@ class History(Sequence[Network]):
     @property
     def deployed(self) -> Network:
         return self[-1]
+
+
+def values_per_row(inputs: Inputs) -> int:
+    return sum(part.numel() for part in inputs.batch(np.arange(min(1, len(inputs))), torch.device("cpu")))
 
 
 def channels_last(module: nn.Module) -> nn.Module:

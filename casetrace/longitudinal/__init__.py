@@ -1,0 +1,1 @@
+"""Longitudinal distances and explainer sets (Weber, Goel, Amiri and Simpson, 2021)."""

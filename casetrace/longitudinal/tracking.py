@@ -1,0 +1,58 @@
+"""Following inputs through a run's checkpoints."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+import torch
+
+from casetrace.arrays import Floats, Integers
+from casetrace.longitudinal.index import TrajectoryIndex
+from casetrace.networks.devices import exact_arithmetic
+from casetrace.networks.inputs import Batch, Inputs, TrainingSet
+from casetrace.networks.network import History
+from casetrace.progress import Progress, silent
+
+_BATCHES_READ_AT_ONCE = 32
+
+
+def index_trajectories(history: History, training: TrainingSet, progress: Progress = silent) -> TrajectoryIndex:
+    rows, classes = training.rows, len(training.classes)
+    inputs, labels = training.inputs.take(rows), training.labels[rows]
+    trajectories = np.empty((len(rows), len(history)), np.min_scalar_type(classes))
+    probabilities = np.empty(trajectories.shape, np.float32)
+    for place, checkpoint, decisions, logits in _passes(history, inputs, history.deployed.batches(inputs)):
+        trajectories[place, checkpoint] = decisions
+        probabilities[place, checkpoint] = _probability(logits, labels[place])
+        progress("Following the training set through the checkpoints", place.stop, len(rows))
+    return TrajectoryIndex.build(rows, labels, trajectories, probabilities, classes)
+
+
+def track(history: History, queries: Inputs, progress: Progress = silent) -> tuple[Integers, Floats]:
+    """Return the trajectories, (queries, checkpoints), and each prediction's mean probability over the later half."""
+    trajectories = np.empty((len(queries), len(history)), np.int32)
+    confidence, half = np.zeros(len(queries)), len(history) // 2
+    for place, checkpoint, decisions, logits in _passes(history, queries, history.deployed.steady_batches(queries)):
+        trajectories[place, checkpoint] = decisions
+        if checkpoint >= half:
+            confidence[place] += _probability(logits, trajectories[place, -1])
+        progress("Following the queries through the checkpoints", place.stop, len(queries))
+    return trajectories, confidence / (len(history) - half)
+
+
+def _passes(
+    history: History, inputs: Inputs, batches: Iterable[tuple[slice, Batch]]
+) -> Iterator[tuple[slice, int, Integers, Floats]]:
+    """Read each part of the inputs once, and yield every checkpoint's decisions and logits on it, the last first."""
+    networks, batches = list(history), iter(batches)
+    while part := list(islice(batches, _BATCHES_READ_AT_ONCE)):
+        place = slice(part[0][0].start, part[-1][0].stop)
+        rows = inputs.take(np.arange(place.start, place.stop))
+        for checkpoint, network in reversed(list(enumerate(networks))):
+            with torch.inference_mode(), exact_arithmetic():
+                logits = torch.cat([network(batch) for _, batch in part])[: len(rows)].cpu().numpy()
+            yield place, checkpoint, network.decide(rows, logits, place.start), logits
+
+
+def _probability(logits: Floats, labels: Integers) -> Floats:
+    return torch.from_numpy(logits).softmax(1).numpy()[np.arange(len(labels)), labels]
