@@ -27,6 +27,8 @@ class Architecture:
     """Only a timm model's classifier learns."""
     image_size: int | None = None
     """Images are resized to this square for a timm model."""
+    classes: tuple[str, ...] | None = None
+    """The labels in the order of an imported model's outputs, where no factory gives it."""
 
     @property
     def built_in(self) -> bool:

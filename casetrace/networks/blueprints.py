@@ -31,20 +31,26 @@ class Blueprint:
     """The "package.module:name" that the operator registered under the architecture's name."""
 
     def __post_init__(self) -> None:
-        if self.factory and self.architecture != Architecture(self.architecture.model):
+        if self.factory and self.architecture != Architecture(
+            self.architecture.model, classes=self.architecture.classes
+        ):
             raise Refused(f'"{self.architecture.model}" is built by its factory, so it takes no other model options.')
 
     def build(self, *, download: bool = False) -> nn.Module:
         """Make a network whose logits are in the schema's order. Pretrained weights come only with `download`."""
+        model = self._make(download)
+        order = self.architecture.classes if model.classes is None else model.classes
+        positions = output_positions(order, self.schema.classes)
+        if positions == sorted(positions) and model.outputs != "probabilities":
+            return model.module
+        return Adapted(model.module, positions, probabilities=model.outputs == "probabilities")
+
+    def _make(self, download: bool) -> Model:
         if self.factory:
-            model = make_model(self.factory)
-            positions = output_positions(model.classes, self.schema.classes)
-            if positions == sorted(positions) and model.outputs != "probabilities":
-                return model.module
-            return Adapted(model.module, positions, probabilities=model.outputs == "probabilities")
+            return make_model(self.factory)
         if self.architecture.built_in:
-            return architectures.build(self.architecture, self.encoding.shape, len(self.schema.classes))
-        return build_timm(self.architecture, self.schema, download=download)
+            return Model(architectures.build(self.architecture, self.encoding.shape, len(self.schema.classes)))
+        return Model(build_timm(self.architecture, self.schema, download=download))
 
     def inputs(self, instances: Instances) -> Inputs:
         if self.model and self.model.preprocess:

@@ -1,0 +1,1 @@
+"""Reading and checking the checkpoints of a run that was trained elsewhere."""

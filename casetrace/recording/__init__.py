@@ -1,0 +1,1 @@
+"""Recording a run from the user's own training loop."""

@@ -1,0 +1,175 @@
+"""Three lines in the user's own training loop."""
+
+import logging
+import os
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from casetrace.data.schema import ReadOptions
+from casetrace.errors import Refused
+from casetrace.imports.samples import sample_rows
+from casetrace.imports.tensors import serialise
+from casetrace.networks.factories import describe
+from casetrace.networks.outputs import call_for_logits
+from casetrace.recipes import DecisionRule, Recipe
+from casetrace.recording.datasets import write_items, write_table
+from casetrace.recording.folder import Recording, Witness, checkpoint_name, read_recording, recorded_epochs, replacing
+from casetrace.recording.views import Transform, View
+
+logger = logging.getLogger("casetrace")
+
+_WITNESSED_ROWS = 32
+
+
+class Recorder:
+    """Keeps the training set and each epoch's weights in `folder`, ready for `casetrace run import`.
+
+        with casetrace.Recorder("recording", model, loader) as recorder:
+            for epoch in range(10):
+                ...
+                recorder.checkpoint()
+
+    `data` and `validation` are Datasets or DataLoaders. For a table, `rows` and `validation_rows` are the DataFrames
+    that they were made from, and `label`, `id` and `category` name columns. `transform` is the evaluation transform.
+    `classes` names the class numbers. In distributed training only the first process records.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        model: nn.Module,
+        data: Any,
+        *,
+        validation: Any = None,
+        classes: Sequence[object] | None = None,
+        transform: Transform | None = None,
+        rows: Any = None,
+        validation_rows: Any = None,
+        label: str = "label",
+        id: str | None = None,
+        category: Sequence[str] = (),
+        threshold: float | None = None,
+        recipe: Recipe | None = None,
+        resume: bool = False,
+    ) -> None:
+        self.folder, self.model = Path(folder), _unwrapped(model)
+        self._active = not (distributed.is_available() and distributed.is_initialized() and distributed.get_rank())
+        if not self._active:
+            return
+        DecisionRule(threshold)
+        if validation is not None and (rows is None) != (validation_rows is None):
+            raise Refused("A table with a validation set needs both `rows=` and `validation_rows=`.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        earlier = read_recording(self.folder) if recorded_epochs(self.folder) else None
+        if recorded_epochs(self.folder) and not (resume and earlier):
+            raise Refused(f"{self.folder} already holds checkpoints. Choose another folder, or pass `resume=True`.")
+        with _random_state_kept():
+            view = View(data, transform)
+            view.refuse_randomness()
+            self._rows = sample_rows(len(view), _WITNESSED_ROWS).tolist()
+            self._sample = view.batch(self._rows)
+            if earlier:
+                self.recording = replace(earlier, deployed=None)
+            else:
+                training, names = self._write("training", view, rows, label, classes or view.classes())
+                options = ReadOptions() if rows is None else ReadOptions(label, id, category=tuple(category))
+                self.recording = Recording(training, names, None, options, threshold=threshold, recipe=recipe)
+                if validation is not None:
+                    (held := View(validation, transform)).refuse_randomness()
+                    file, _ = self._write("validation", held, validation_rows, label, names)
+                    self.recording = replace(self.recording, validation=file)
+        self.recording.write(self.folder)
+
+    def checkpoint(self, epoch: int | None = None) -> None:
+        """Record the weights as they are now, as the next epoch or, when a training goes back, as `epoch`."""
+        if not self._active:
+            return
+        recorded = recorded_epochs(self.folder)
+        epoch = max(recorded, default=0) + 1 if epoch is None else epoch
+        witness = self._witness()
+        with replacing(self.folder / checkpoint_name(epoch)) as path:
+            path.write_bytes(serialise(self.model.state_dict(), witness.metadata() if witness else None))
+        for later in (number for number in recorded if number > epoch):
+            recorded[later].unlink()
+
+    def finish(self, *, deployed: int | None = None, threshold: float | None = None) -> None:
+        """Name the deployed epoch: by default the one whose weights the model now has, or else the last."""
+        if not self._active or not (recorded := recorded_epochs(self.folder)):
+            return
+        if deployed is None:
+            deployed = next((epoch for epoch in reversed(recorded) if self._has(recorded[epoch])), max(recorded))
+        elif deployed not in recorded:
+            raise Refused(f"Epoch {deployed} was not recorded. The epochs are {min(recorded)} to {max(recorded)}.")
+        rule = DecisionRule(self.recording.threshold if threshold is None else threshold)
+        self.recording = replace(self.recording, deployed=deployed, threshold=rule.threshold)
+        self.recording.write(self.folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        if self._active and kind is None and self.recording.deployed is None:
+            self.finish()
+
+    def _write(
+        self, name: str, view: View, rows: Any, label: str, classes: Sequence[object] | None
+    ) -> tuple[str, tuple[str, ...]]:
+        named = None if classes is None else tuple(map(str, classes))
+        if rows is None:
+            path, highest = write_items(view, named, self.folder / name)
+            return path.name, named or tuple(map(str, range(highest + 1)))
+        path, found = write_table(view, rows, label, self.folder / name)
+        named = named or tuple(found[number] for number in sorted(found))
+        for number, value in found.items():
+            if named[number : number + 1] != (value,):
+                raise Refused(f'Class {number} is "{value}" in the rows, and the classes are {", ".join(named)}.')
+        return path.name, named
+
+    def _witness(self) -> Witness | None:
+        """Run the model on a few rows, so that an import can check that it has rebuilt the same one."""
+        modes = {module: module.training for module in self.model.modules()}
+        like = next(self.model.parameters())
+        batch = tuple(part.to(like if part.is_floating_point() else like.device) for part in self._sample)
+        try:
+            with _random_state_kept(), torch.no_grad():
+                logits = call_for_logits(self.model.eval(), batch)
+            return Witness(self._rows, self.recording.classes, logits.float().tolist())
+        except Exception as error:
+            logger.warning("The model's outputs were not recorded, so no import can check them: %s.", describe(error))
+            return None
+        finally:
+            for module, mode in modes.items():
+                module.training = mode
+
+    def _has(self, checkpoint: Path) -> bool:
+        with safe_open(checkpoint, "pt") as file:
+            return all(torch.equal(file.get_tensor(name), own.cpu()) for name, own in self.model.state_dict().items())
+
+
+def _unwrapped(model: nn.Module) -> nn.Module:
+    """Calling a compiled model would compile it again, and calling a distributed one would wait for its peers."""
+    inner = model.module if isinstance(model, nn.DataParallel | DistributedDataParallel) else model
+    inner = getattr(inner, "_orig_mod", inner)
+    return model if inner is model else _unwrapped(inner)
+
+
+@contextmanager
+def _random_state_kept() -> Iterator[None]:
+    python, numpy = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_initialized() else []):
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
