@@ -58,6 +58,7 @@ class TrajectoryIndex:
         """For each of `rows`, the mean over checkpoints of its own label's probability."""
         self.variability: Floats = arrays["variability"]
         """The standard deviation of the same."""
+        self._scan_size = max(_CELLS_PER_SCAN // len(self.labels), 1)
 
     @classmethod
     def build(
@@ -120,8 +121,7 @@ class TrajectoryIndex:
 
         Yield a scan's distinct trajectories, the queries that have one of them, and which one each has.
         """
-        unique, places = distinct(trajectories)
-        size = max(_CELLS_PER_SCAN // len(self.labels), 1)
+        (unique, places), size = distinct(trajectories), self._scan_size
         for start in range(0, len(unique), size):
             queries = np.flatnonzero((places >= start) & (places < start + size))
             yield unique[start : start + size], queries, places[queries] - start
@@ -152,6 +152,15 @@ class TrajectoryIndex:
             for unique, queries, places in self.scans(trajectories):
                 held[queries] = self.sets(unique, form, epsilon).groups[places, group]
         return held
+
+    def overlaps(self, first: Integers, second: Integers, form: Form = "longitudinal") -> Floats:
+        """Return the Jaccard index of the sets of each pair of trajectories, both (pairs, checkpoints)."""
+        pairs, places = distinct(np.hstack([first, second]))
+        shares = []
+        for start in range(0, len(pairs), self._scan_size):
+            a, b = (self.sets(half, form).groups for half in np.hsplit(pairs[start : start + self._scan_size], 2))
+            shares.append(((a & b) @ self.sizes) / ((a | b) @ self.sizes))
+        return np.concatenate(shares)[places]
 
     def digest(self, groups: Mask) -> str:
         """Commit to a set's members in 128 bits: which rows make up each group, and which groups are in the set."""

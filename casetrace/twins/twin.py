@@ -63,8 +63,10 @@ def index_twin(
     example = inputs.batch(np.arange(1), network.device)
     features = FeatureLayer.choose(network, example, layer)
     width = features.reference(example).shape[1]
-    if len(rows) * width > MAX_INDEX_VALUES or (weighting == "local-linear" and width > weights.MAX_LOCAL_FEATURES):
+    if len(rows) * width > MAX_INDEX_VALUES:
         raise Refused(f'Layer "{features.name}" has {width:,} features, too many to index. Choose a later layer.')
+    if weighting == "local-linear" and width > (most := weights.MAX_LOCAL_FEATURES):
+        raise weights.DoesNotApply(f"local-linear fits up to {most:,} features, not {width:,}. Choose a later layer.")
     scale = weights.connection_weights(features.run(example)) if weighting == "connection-weights" else None
     reasons: list[str] = []
     while True:

@@ -20,6 +20,10 @@ Decided = tuple[Pass, Tensor]
 """A batch and its predicted classes."""
 
 
+class DoesNotApply(Refused):
+    """A weighting is not defined for this network."""
+
+
 def sensitivity(batches: Iterable[Decided]) -> Tensor:
     """The mean relative change in the predicted class's probability when a feature is set to 0."""
     changes = []
@@ -45,12 +49,12 @@ def connection_weights(seen: Pass) -> Tensor:
     """The sum over hidden units of W[f, h] * W[h, out]. Two softmax outputs act as one: their difference."""
     refusal = "connection-weights does not apply: it needs two classes, and one hidden layer after the feature layer."
     if seen.logits.shape[1] != 2 or sum(step.name == "linear" for step in seen.head.steps) != 2:
-        raise Refused(refusal)
+        raise DoesNotApply(refusal)
     aim = seen.logits.new_tensor([-1, 1]).expand_as(seen.logits)
     try:
         return multipliers(seen.head, pass_through, seen.features, seen.features, aim)[0][0]
     except NoRule as error:
-        raise Refused(refusal) from error
+        raise DoesNotApply(refusal) from error
 
 
 class LocalLinear:
