@@ -1,7 +1,7 @@
 """How a run's network is made, fed and trained, whether it is built in, from timm or from the user's factory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -15,7 +15,8 @@ from casetrace.networks import architectures
 from casetrace.networks.class_order import Adapted, output_positions
 from casetrace.networks.factories import Model, make_model
 from casetrace.networks.inputs import Inputs, Labelled, TrainingSet
-from casetrace.networks.preprocessing import preprocessed
+from casetrace.networks.origins import input_columns
+from casetrace.networks.preprocessing import laid_out, preprocessed
 from casetrace.networks.timm_models import build_timm, timm_transform
 from casetrace.networks.training import Epoch, Trained, train
 from casetrace.progress import Progress, silent
@@ -31,10 +32,9 @@ class Blueprint:
     """The "package.module:name" that the operator registered under the architecture's name."""
 
     def __post_init__(self) -> None:
-        if self.factory and self.architecture != Architecture(
-            self.architecture.model, classes=self.architecture.classes
-        ):
-            raise Refused(f'"{self.architecture.model}" is built by its factory, so it takes no other model options.')
+        options = replace(self.architecture, classes=None, input_shape=None)
+        if self.factory and options != Architecture(options.model):
+            raise Refused(f'"{options.model}" is built by its factory, so it takes no other model options.')
 
     def build(self, *, download: bool = False) -> nn.Module:
         """Make a network whose logits are in the schema's order. Pretrained weights come only with `download`."""
@@ -53,18 +53,20 @@ class Blueprint:
         return Model(build_timm(self.architecture, self.schema, download=download))
 
     def inputs(self, instances: Instances) -> Inputs:
+        """A factory without preprocessing gets arrays as they are, images in [0, 1], and tables encoded as built in."""
         if self.model and self.model.preprocess:
-            return preprocessed(instances, self.model.preprocess)
+            return preprocessed(instances, self.model.preprocess, self.architecture.input_shape)
+        if self.model and self.schema.kind != "table":
+            return Inputs.of(laid_out(instances, self.architecture.input_shape))
         if self.model or self.architecture.built_in:
             return Inputs.of(self.encoding.encode(instances))
         return preprocessed(instances, timm_transform(self.architecture, self.schema))
 
-    @property
-    def columns(self) -> tuple[str, ...] | None:
-        """The user's column behind each feature at the twin's feature layer, where that is known."""
-        if self.model and self.model.preprocess:
-            return None if self.model.columns is None else tuple(self.model.columns)
-        return tuple(self.encoding.columns or ()) or None
+    def columns(self, instances: Instances) -> tuple[str, ...] | None:
+        """For a table, name the column behind each input feature, counting through all the input tensors."""
+        if self.schema.kind == "table" and self.model and self.model.preprocess:
+            return input_columns(instances, self.inputs)
+        return self.encoding.columns
 
     def train(
         self,

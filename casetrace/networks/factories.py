@@ -11,8 +11,7 @@ from torch.utils.data import Dataset
 from casetrace.errors import Refused
 from casetrace.recipes import Recipe
 
-Examples = Dataset[tuple[Tensor, ...]]
-TrainingFunction = Callable[[Any, Examples, Recipe], Iterator[float | None]]
+TrainingFunction = Callable[[Any, Dataset[tuple[Tensor, ...]], Recipe], Iterator[float | None]]
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,6 @@ class Model:
     """From a DataFrame of raw rows, one PIL image or an array of rows, to the module's argument or a tuple of them."""
     train: TrainingFunction | None = None
     """A generator that trains the module on items of (*inputs, label, weight), and yields after each epoch."""
-    columns: Sequence[str] | None = None
-    """The table's column behind each input of the first linear layer."""
     outputs: Literal["logits", "probabilities"] | None = None
     """Needed only for a single output between 0 and 1 that does not come straight from a sigmoid."""
 

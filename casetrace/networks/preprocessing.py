@@ -19,31 +19,43 @@ _CACHE_BYTES = 2**30
 _TABLE_BLOCK = 4096
 
 
-def preprocessed(instances: Instances, preprocess: Callable[[Any], Any]) -> Inputs:
+def preprocessed(
+    instances: Instances, preprocess: Callable[[Any], Any], shape: tuple[int, ...] | None = None
+) -> Inputs:
     """Run `preprocess` on tables and arrays a batch at a time, and on images one by one."""
 
     def run(raw: object) -> Batch:
         return _arguments(call_theirs("The model's preprocessing", preprocess, raw))
 
     def read(rows: Integers) -> Batch:
-        if instances.schema.kind == "image":
+        if instances.schema.kind == "image" and instances.schema.dtype == "uint8":
             pixels = instances.array()
             each = [run(_picture(pixels[row])) for row in rows]
             return tuple(torch.stack(parts) for parts in zip(*each, strict=True))
         chosen = instances.take(rows)
-        batch = run(chosen.values.to_pandas() if instances.schema.kind == "table" else chosen.array().copy())
+        batch = run(chosen.values.to_pandas() if instances.schema.kind == "table" else laid_out(chosen, shape).copy())
         if any(part.shape[:1] != (len(rows),) for part in batch):
             shapes = ", ".join(str(tuple(part.shape)) for part in batch)
             raise Refused(f"The model's preprocessing turned {len(rows)} row(s) into {shapes}. It must keep every row.")
         return batch
 
-    block = _TABLE_BLOCK if instances.schema.kind == "table" else 1
-    return Inputs(len(instances), _Cache(read, len(instances), block).read)
+    return cached(read, len(instances), _TABLE_BLOCK if instances.schema.kind == "table" else 1)
+
+
+def cached(read: Callable[[Integers], Batch], count: int, block: int) -> Inputs:
+    """Read rows when they are first needed, with the others of their block."""
+    return Inputs(count, _Cache(read, count, block).read)
+
+
+def laid_out(instances: Instances, shape: tuple[int, ...] | None) -> Array:
+    """Return arrays as they were recorded, or else with an image's channels first."""
+    values = instances.array()
+    if instances.schema.kind == "image" and shape != instances.schema.shape:
+        values = values.transpose(0, 3, 1, 2)
+    return values if shape is None else values.reshape(len(values), *shape)
 
 
 def _picture(pixels: Array) -> Image.Image:
-    if pixels.dtype != np.uint8:
-        raise Refused(f"This model takes pictures, with pixels of 0 to 255, and these images are {pixels.dtype}.")
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 

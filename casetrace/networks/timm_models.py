@@ -71,6 +71,8 @@ def _find(architecture: Architecture, schema: Schema) -> tuple[ModuleType, str]:
     unknown = f'There is no model "{architecture.model}". Choose mlp, cnn, a registered factory or a timm model'
     if schema.kind != "image":
         raise Refused(f"{unknown} (which needs a dataset of images).")
+    if schema.dtype != "uint8":
+        raise Refused("A timm model needs pictures, or arrays of uint8. Register a factory for images of floats.")
     try:
         import timm
     except Exception as error:

@@ -2,15 +2,12 @@
 
 import logging
 import os
-import random
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-import numpy as np
 import torch
 from safetensors import safe_open
 from torch import distributed, nn
@@ -22,6 +19,7 @@ from casetrace.imports.samples import sample_rows
 from casetrace.imports.tensors import serialise
 from casetrace.networks.factories import describe
 from casetrace.networks.outputs import call_for_logits
+from casetrace.networks.randomness import random_state_kept
 from casetrace.recipes import DecisionRule, Recipe
 from casetrace.recording.datasets import write_items, write_table
 from casetrace.recording.folder import Recording, Witness, checkpoint_name, read_recording, recorded_epochs, replacing
@@ -74,7 +72,7 @@ class Recorder:
         earlier = read_recording(self.folder) if recorded_epochs(self.folder) else None
         if recorded_epochs(self.folder) and not (resume and earlier):
             raise Refused(f"{self.folder} already holds checkpoints. Choose another folder, or pass `resume=True`.")
-        with _random_state_kept():
+        with random_state_kept():
             view = View(data, transform)
             view.refuse_randomness()
             self._rows = sample_rows(len(view), _WITNESSED_ROWS).tolist()
@@ -84,7 +82,8 @@ class Recorder:
             else:
                 training, names = self._write("training", view, rows, label, classes or view.classes())
                 options = ReadOptions() if rows is None else ReadOptions(label, id, category=tuple(category))
-                self.recording = Recording(training, names, None, options, threshold=threshold, recipe=recipe)
+                shape = tuple(self._sample[0].shape[1:]) if rows is None and view.originals() is None else None
+                self.recording = Recording(training, names, None, options, shape, threshold=threshold, recipe=recipe)
                 if validation is not None:
                     (held := View(validation, transform)).refuse_randomness()
                     file, _ = self._write("validation", held, validation_rows, label, names)
@@ -142,7 +141,7 @@ class Recorder:
         like = next(self.model.parameters())
         batch = tuple(part.to(like if part.is_floating_point() else like.device) for part in self._sample)
         try:
-            with _random_state_kept(), torch.no_grad():
+            with random_state_kept(), torch.no_grad():
                 logits = call_for_logits(self.model.eval(), batch)
             return Witness(self._rows, self.recording.classes, logits.float().tolist())
         except Exception as error:
@@ -162,14 +161,3 @@ def _unwrapped(model: nn.Module) -> nn.Module:
     inner = model.module if isinstance(model, nn.DataParallel | DistributedDataParallel) else model
     inner = getattr(inner, "_orig_mod", inner)
     return model if inner is model else _unwrapped(inner)
-
-
-@contextmanager
-def _random_state_kept() -> Iterator[None]:
-    python, numpy = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_initialized() else []):
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
