@@ -16,9 +16,9 @@ from casetrace.longitudinal.tracking import index_trajectories, track
 from casetrace.networks.inputs import Inputs, TrainingSet
 from casetrace.networks.network import History
 from casetrace.progress import Progress, silent
+from casetrace.twins.closeups import look_closely
 from casetrace.twins.contributions import STAND_INS, DoesNotAddUp
 from casetrace.twins.index import TwinIndex, shelf_name
-from casetrace.twins.readings import read
 from casetrace.twins.twin import Twin, index_twin, stand_in_note
 
 DEFAULTS = ExplainOptions()
@@ -90,15 +90,15 @@ class Explainer:
         rows = [case.row for case in (*twin.neighbours, twin.unlike) if case]
         parts = query.batch(only, network.device), self.training.inputs.batch(np.array(rows), network.device)
         batch = tuple(map(torch.cat, zip(*parts, strict=True)))
-        found = read(network, batch, [None, *rows], twin.weighting, self.training.classes, self.columns)
+        found = look_closely(network, batch, [None, *rows], twin.weighting, self.training.classes, self.columns)
         points = assembly.points
         return Detail(
             twin=twin,
             vector=tuple(points.vectors[0].tolist()),
             weights=None if points.weights is None else tuple(points.weights[0].tolist()),
-            query=found.readings[0],
-            neighbours=tuple(found.readings[1 : 1 + len(twin.neighbours)]),
-            unlike=found.readings[-1] if twin.unlike else None,
+            query=found.closeups[0],
+            neighbours=tuple(found.closeups[1 : 1 + len(twin.neighbours)]),
+            unlike=found.closeups[-1] if twin.unlike else None,
             method=found.method,
             note=found.note,
         )

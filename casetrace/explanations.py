@@ -102,7 +102,7 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Closeup:
     """What the network made of one instance."""
 
     row: int | None
@@ -125,9 +125,9 @@ class Detail:
     """The query as the twin sees it, for `TwinIndex.rank`."""
     weights: tuple[float, ...] | None
     """The query's own feature weights, for `TwinIndex.rank`. Only local-linear has them."""
-    query: Reading
-    neighbours: tuple[Reading, ...]
-    unlike: Reading | None
+    query: Closeup
+    neighbours: tuple[Closeup, ...]
+    unlike: Closeup | None
     method: Weighting | None
     """Where the contributions, or the choice of the leading feature, came from."""
     note: str | None = None

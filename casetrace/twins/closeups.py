@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from casetrace.explanations import Reading, Weighting
+from casetrace.explanations import Closeup, Weighting
 from casetrace.networks.inputs import Batch
 from casetrace.networks.network import Network
 from casetrace.twins.contributions import STAND_INS, DoesNotAddUp, contribute
@@ -19,25 +19,25 @@ _ROWS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
-class Readings:
-    readings: list[Reading]
+class Closeups:
+    closeups: list[Closeup]
     method: Weighting | None
     note: str | None
 
 
-def read(
+def look_closely(
     network: Network,
     batch: Batch,
     rows: Sequence[int | None],
     weighting: Weighting,
     classes: Sequence[str],
     columns: Sequence[str] | None,
-) -> Readings:
-    """Read a batch whose first row is the query. A weighting without contributions is shown by C-DeepLIFT's."""
+) -> Closeups:
+    """The batch's first row is the query. A weighting without contributions is shown by C-DeepLIFT's."""
     layer = FeatureLayer.choose(network, batch)
     seen, predictions = decided_pass(layer, batch)
     labels = [classes[label] for label in predictions.tolist()]
-    bare = [Reading(row, label) for row, label in zip(rows, labels, strict=True)]
+    bare = [Closeup(row, label) for row, label in zip(rows, labels, strict=True)]
     method, found = weighting if weighting in STAND_INS else "c-deeplift", None
     reasons: list[str] = []
     while found is None:
@@ -46,13 +46,13 @@ def read(
         except DoesNotAddUp as reason:
             reasons.append(str(reason))
             if (method := STAND_INS[method]) == "none":
-                return Readings(bare, None, " ".join([*reasons, "So none are shown."]))
+                return Closeups(bare, None, " ".join([*reasons, "So none are shown."]))
     note = stand_in_note(reasons, method)
     if is_table(batch):
         names, sums = _by_column(layer, batch, found.values, columns)
         parts = zip(rows, labels, sums.tolist(), found.logits.tolist(), found.baselines.tolist(), strict=True)
-        readings = [Reading(row, label, dict(zip(names, c, strict=True)), z, z0) for row, label, c, z, z0 in parts]
-        return Readings(readings, method, note)
+        closeups = [Closeup(row, label, dict(zip(names, c, strict=True)), z, z0) for row, label, c, z, z0 in parts]
+        return Closeups(closeups, method, note)
     # A sigmoid's one logit argues for the first class by being low.
     against = seen.logits.shape[1] == 2 and seen.logits[0, 0] == 0 and predictions[0] == 0
     feature = int(found.values[0].argmin() if against else found.values[0].argmax())
@@ -61,9 +61,9 @@ def read(
     for part in zip(*(tensor.split(_ROWS_AT_ONCE) for tensor in batch), strict=True):
         maps = None if layer.name == INPUT else activation_maps(layer, part, feature, sign)
         if maps is None:
-            return Readings(bare, None, "There is no activation map: the features do not come from a convolution.")
+            return Closeups(bare, None, "There is no activation map: the features do not come from a convolution.")
         grids += [tuple(map(tuple, grid)) for grid in maps.double().round(decimals=3).tolist()]
-    return Readings([Reading(*part, map=grid) for *part, grid in zip(rows, labels, grids, strict=True)], method, note)
+    return Closeups([Closeup(*part, map=grid) for *part, grid in zip(rows, labels, grids, strict=True)], method, note)
 
 
 def _by_column(
