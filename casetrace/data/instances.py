@@ -52,6 +52,10 @@ class Instances:
         ids = None if self.ids is None else self.ids.take(pa.array(rows))
         return Instances(self.schema, self.values.take(pa.array(rows)), self.labels[rows], ids)
 
+    def class_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.labels[self.labels != UNKNOWN], minlength=len(self.schema.classes))
+        return dict(zip(self.schema.classes, counts.tolist(), strict=True))
+
     def array(self) -> Array:
         """Return images or arrays as (rows, *schema.shape), read-only."""
         chunks = self.values["x"]
@@ -59,3 +63,14 @@ class Instances:
         size = prod(self.schema.shape)
         data = np.frombuffer(column.buffers()[1] or b"", self.schema.dtype)
         return data[column.offset * size :][: len(column) * size].reshape(-1, *self.schema.shape)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a file held."""
+
+    instances: Instances
+    validation: Instances | None = None
+    """An npz's test part, or an image set's test folder."""
+    notes: tuple[str, ...] = ()
+    """Every match, inference and skipped line that the user should know about."""

@@ -1,0 +1,145 @@
+"""A column's cells as text, whatever format they came from, and what counts as the same text."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime
+from itertools import islice
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from casetrace.arrays import Mask
+
+Cells: TypeAlias = "pa.ChunkedArray[Any]"
+Choice = TypeVar("Choice")
+
+_PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\u200b\ufeff"
+_WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
+_NO_TEXT = pa.nulls(1, pa.string())[0]
+
+
+def text_of(value: object) -> str:
+    """Write a cell as its user sees it: 12.0 is "12", and an empty cell is ""."""
+    if isinstance(value, str):
+        text = value.strip(_PADDING)
+        return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, date):
+        return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, bool | list | dict):
+        return msgspec.json.encode(value, enc_hook=str).decode()
+    return str(value)
+
+
+def cells_of(values: Sequence[object]) -> Cells:
+    """Keep a column of true numbers as numbers, so that no spelling rule touches them. All else becomes text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds and kinds <= {int, float}:
+        try:
+            return pa.chunked_array([pa.array(values, pa.float64(), from_pandas=False)])
+        except (pa.ArrowInvalid, OverflowError):
+            pass  # A whole number too long for a float is an id, and keeps its digits as text.
+    return pa.chunked_array([pa.array([text_of(value) or None for value in values], pa.string())])
+
+
+def columns_of(rows: Iterator[Sequence[object]], width: int) -> list[Cells]:
+    """Turn rows into columns a batch at a time, since Python's objects take ten times the memory."""
+    parts: list[list[Cells]] = [[] for _ in range(width)]
+    while batch := list(islice(rows, 10_000)):
+        for column, values in zip(parts, zip(*batch, strict=True), strict=False):
+            column.append(cells_of(values))
+    return [joined(column) for column in parts]
+
+
+def joined(parts: Sequence[Cells]) -> Cells:
+    """Join a column's batches: as numbers if they all are, and otherwise as text."""
+    to = pa.float64() if {part.type for part in parts if part.null_count < len(part)} == {pa.float64()} else pa.string()
+    alike = [as_text(part) if to == pa.string() else part.cast(to) for part in parts]
+    return pa.chunked_array([chunk for part in alike for chunk in part.chunks], to)
+
+
+def tidied(text: Cells) -> Cells:
+    """Do what `text_of` does to a whole column of strings, with null for an empty cell."""
+    trimmed = pc.utf8_trim(text, _PADDING)
+    if not pc.all(pc.string_is_ascii(trimmed), min_count=0).as_py():
+        trimmed = mapped(trimmed, text_of, pa.string())
+    return blanked(trimmed, [""])
+
+
+def as_text(cells: Cells) -> Cells:
+    if pa.types.is_string(cells.type):
+        return cells
+    if pa.types.is_integer(cells.type):
+        return cells.cast(pa.string())
+    if pa.types.is_timestamp(cells.type):
+        cells = cells.cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_nested(cells.type):
+        return cells_of([text_of(value) for value in cells.to_pylist()])
+    return mapped(cells, lambda value: text_of(value) or None, pa.string())
+
+
+def blanked(text: Cells, words: Iterable[str]) -> Cells:
+    """Make these words null."""
+    found = pc.is_in(text, pa.array(list(words), pa.string()))
+    return pc.if_else(found, _NO_TEXT, text) if pc.any(found).as_py() else text
+
+
+def mapped(cells: Cells, convert: Callable[[Any], float | str | datetime | None], to: pa.DataType) -> Cells:
+    """Convert each distinct value once. Null stays null."""
+    distinct = cells.unique()
+    converted = pa.array([None if value is None else convert(value) for value in distinct.to_pylist()], to)
+    return pa.chunked_array([converted]).take(pc.index_in(cells, distinct))
+
+
+def filled(cells: Cells) -> Mask:
+    return np.asarray(cells.is_valid(), bool)
+
+
+def matching(text: Cells, pattern: str) -> Cells:
+    return text.filter(pc.match_substring_regex(text, pattern))
+
+
+def proven(text: Cells, proofs: Mapping[Choice, str]) -> Choice | None:
+    """Return the choice that most values prove, each by matching a pattern that fits no other choice."""
+    votes = {choice: len(matching(text, pattern)) for choice, pattern in proofs.items()}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def plain(text: str) -> str:
+    """Drop what never tells two labels apart: spaces, a final full stop, the width of letters, and the .0 of 1.0."""
+    text = "".join(unicodedata.normalize("NFKC", text).split()).removesuffix(".")
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def loose(text: str) -> str:
+    """As `plain`, and without letter case or a code's leading zeros, which a spreadsheet drops."""
+    text = plain(text).casefold()
+    return text.lstrip("0") or "0" if text.isdecimal() else text
+
+
+class Vocabulary:
+    """Known words. Another spelling stands for one of them if it fits no other."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._exact = {word: position for position, word in enumerate(words)}
+        self._near: dict[Callable[[str], str], dict[str, int | None]] = {}
+
+    def find(self, word: str) -> int | None:
+        if word in self._exact:
+            return self._exact[word]
+        for key in (plain, loose):
+            if key not in self._near:
+                near: dict[str, int | None] = {}
+                for known, position in self._exact.items():
+                    near[key(known)] = None if key(known) in near else position
+                self._near[key] = near
+            if (found := self._near[key].get(key(word))) is not None:
+                return found
+        return None

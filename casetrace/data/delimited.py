@@ -1,0 +1,105 @@
+"""Reads CSV and TSV. DuckDB finds the separator and splits the rows, and every cell stays text."""
+
+import csv
+import io
+import re
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pyarrow as pa
+
+from casetrace.data import limits
+from casetrace.data.cells import Cells, text_of, tidied
+from casetrace.data.headers import HEAD_ROWS, FindLayout, Grid
+from casetrace.data.schema import ReadOptions
+from casetrace.data.text_files import text_blocks
+from casetrace.data.wording import RefusedAt, counted, quoted
+from casetrace.errors import Refused
+
+_QUOTED_OR_DECIMAL_COMMA = re.compile(r'"[^"]*"|(?<=\d),(?=\d+[;\t])')
+_CELLS_PER_BATCH = 2**20
+
+
+def read(path: Path, options: ReadOptions, find_layout: FindLayout) -> Grid:
+    notes: list[str] = []
+    blocks = text_blocks(path, options.encoding, notes)
+    lines = list(io.StringIO(next(blocks, "")))
+    settings: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False, "threads": 2}
+    with TemporaryDirectory() as folder, duckdb.connect(config=settings) as database:
+        copy = Path(folder, "table.csv")
+        separator = _given(options.separator) if options.separator else _sniff(database, lines, copy)
+        head, starts = _head(lines, separator)
+        layout = find_layout(head)
+        above = starts[layout.start]
+        empty_line = re.compile(rf"\n[ \t\x1a{re.escape(separator)}]*(?=\n)")
+        count = empty = 0
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            for block in chain(["".join(lines[above:])], blocks):
+                cleared, found = empty_line.subn("\n", "\n" + block)
+                file.write(cleared[1:])
+                count, empty = count + block.count("\n"), empty + found
+                limits.at_most(count * layout.width, limits.CELLS, "or more cells")
+        columns = _split(database, copy, separator, layout.width, above)
+    # With one column, DuckDB gives a row for each empty line.
+    return Grid(layout.names, columns, [*notes, *layout.notes], separator, empty * (layout.width > 1))
+
+
+def _given(separator: str) -> str:
+    separator = {"\\t": "\t", "tab": "\t"}.get(separator, separator)
+    if len(separator) != 1 or separator in '"\r\n\0':
+        raise Refused(f"the separator must be one character, and not a quote or line end: {quoted(separator)}.")
+    return separator
+
+
+def _sniff(database: duckdb.DuckDBPyConnection, lines: list[str], copy: Path) -> str:
+    """Show the sniffer the first lines without the commas that cannot be separators."""
+    sample = _QUOTED_OR_DECIMAL_COMMA.sub("x", "".join(lines[:HEAD_ROWS]))
+    widest = max(line.count(mark) for line in sample.split("\n") for mark in ",;\t|")
+    limits.at_most(widest + 1, limits.COLUMNS, "columns")
+    if not widest:
+        return ","
+    copy.write_text(sample, "utf-8", newline="")
+    query = """SELECT Delimiter FROM sniff_csv(?, quote = '', comment = '', null_padding = true, strict_mode = false,
+        all_varchar = true, max_line_size = ?)"""
+    try:
+        return str(database.execute(query, [str(copy), limits.LINE_BYTES]).fetchall()[0][0])
+    except duckdb.Error:
+        raise Refused("its separator is not clear. Import with --separator.") from None
+
+
+def _head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """Return the first rows, and the line at which each of them, and the next, starts."""
+    csv.field_size_limit(2 * limits.LINE_BYTES)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    head, starts = [], [0]
+    for row in islice(reader, HEAD_ROWS):
+        head.append([text_of(cell) for cell in row])
+        starts.append(reader.line_num)
+    return head, starts
+
+
+def _split(database: duckdb.DuckDBPyConnection, copy: Path, separator: str, width: int, above: int) -> list[Cells]:
+    query = """FROM read_csv(?, delim = ?, columns = ?, max_line_size = ?, buffer_size = ?, quote = '"', escape = '"',
+        header = false, auto_detect = false, new_line = '\\n')"""
+    types = {f"c{place}": "VARCHAR" for place in range(width)}
+    chunks: list[list[pa.Array[pa.StringScalar]]] = [[] for _ in types]
+    try:
+        result = database.sql(query, params=[str(copy), separator, types, limits.LINE_BYTES, limits.LINE_BYTES])
+        for batch in result.to_arrow_reader(max(2048, _CELLS_PER_BATCH // width)):
+            for column, cells in zip(chunks, batch.columns, strict=True):
+                column += tidied(pa.chunked_array([cells])).chunks
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
+        raise _broken(str(error), width, above) from None
+    return [pa.chunked_array(column, pa.string()) for column in chunks]
+
+
+def _broken(error: str, width: int, above: int) -> Refused:
+    if not (line := re.search(r"Error on Line: (\d+)", error)):
+        return Refused(f"it cannot be split into columns: {error.splitlines()[0]}")
+    problem = "a quote is not closed, or text follows it. Inside quotes, write a quote twice."
+    if found := re.search(r"Expected Number of Columns: \d+ Found: (\d+)", error):
+        cells = counted(int(found[1]), "cell") if int(found[1]) < width else "more cells"
+        problem = f"it has {cells}, and the table has {counted(width, 'column')}. Correct or remove the line."
+    return RefusedAt(f"line {int(line[1]) + above}", problem)
