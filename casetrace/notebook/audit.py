@@ -49,12 +49,16 @@ class Audit:
             raise Refused("The training set is empty.")
         history = History(copy.deepcopy(model), weights_of(checkpoints, model), DecisionRule(threshold), where)
         example = inputs.batch(np.arange(1), history.device)
-        outputs = history.deployed.logits(inputs.take(np.arange(min(len(inputs), 2)))).shape[1]
+        self._shapes = tuple(tuple(part.shape[1:]) for part in example)
+        try:
+            outputs = history.deployed.logits(inputs.take(np.arange(min(len(inputs), 2)))).shape[1]
+        except RuntimeError as error:
+            shapes = " and ".join(map(str, self._shapes))
+            raise Refused(f"The network does not take instances of the shape {shapes}: {error}") from error
         names = tuple(map(text_of, range(outputs) if classes is None else classes))
         if len(set(names)) != len(names) or len(names) != outputs:
             raise Refused(f"The network has {outputs} classes, so `classes` must be {outputs} different labels.")
         self._frame = [str(name) for name in x.columns] if hasattr(x, "columns") else None
-        self._shapes = tuple(tuple(part.shape[1:]) for part in example)
         if columns is not None and len(columns) != (features := sum(part.numel() for part in example)):
             raise Refused(f"An instance has {features} features, and `columns` names {len(columns)}.")
         training = TrainingSet(inputs, labels_of(x, y, names, len(inputs)), names, np.arange(len(inputs)))

@@ -1,11 +1,14 @@
 """What the network made of a few instances: contributions by column for a table, an activation map for an image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 from casetrace.explanations import Closeup, Weighting
 from casetrace.networks.inputs import Batch
@@ -85,6 +88,18 @@ def _embedding_sources(layer: FeatureLayer, batch: Batch, widths: list[int]) -> 
     """Find which input each feature depends on, by changing one input at a time from code 0 to code 1."""
     probes = torch.cat([torch.zeros(1, sum(widths)), torch.eye(sum(widths))]).split(widths, dim=1)
     parts = tuple(probe.reshape(-1, *part.shape[1:]).to(part) for probe, part in zip(probes, batch, strict=True))
-    features = layer.run(parts).features
+    with _CodesForEmbeddings():
+        features = layer.run(parts).features
     sources: list[int] = (features[1:] - features[:1]).abs().argmax(0).tolist()
     return sources
+
+
+class _CodesForEmbeddings(TorchFunctionMode):
+    """Makes an embedding repeat its code instead of looking it up, so that any code will do."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: object, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        if func is functional.embedding:
+            return args[0][..., None] * torch.ones_like(args[1][0])
+        return func(*args, **(kwargs or {}))

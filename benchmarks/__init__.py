@@ -1,0 +1,1 @@
+"""Reproductions and measurements. Run each from the repository root, as `python -m benchmarks.NAME`."""

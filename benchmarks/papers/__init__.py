@@ -1,0 +1,1 @@
+"""Both papers' studies, through the public API."""
