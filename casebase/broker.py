@@ -1,0 +1,38 @@
+"""Telling Celery's workers about a job, by the task's name."""
+
+import logging
+from functools import cache
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+
+from casebase.models import Job
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+TASK = "casetrace.run"
+
+logger = logging.getLogger(__name__)
+
+
+def send(job: Job) -> None:
+    """A broker that is down loses nothing: the job is in the table, and the sweeper sends it again."""
+    if not settings.REDIS_URL:
+        return
+    from kombu.exceptions import OperationalError
+    from redis import RedisError
+
+    try:
+        _sender(settings.REDIS_URL).send_task(TASK, [str(job.id)], queue=job.queue, retry=False, ignore_result=True)
+    except (OperationalError, RedisError) as error:
+        logger.warning("Job %s will be sent later, because Redis cannot be reached: %s", job.id, error)
+
+
+@cache
+def _sender(url: str) -> "Celery":
+    from celery import Celery
+
+    app = Celery(broker=url, set_as_current=False)
+    app.conf.broker_transport_options = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
+    return app

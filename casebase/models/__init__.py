@@ -1,0 +1,48 @@
+"""The case base's tables."""
+
+from casebase.models.base import Erasable, Evidence, FileDigest, Record, plain
+from casebase.models.datasets import Dataset, Shard, Version
+from casebase.models.decisions import Comment, Decision, Erasure, Explanation, Flag, FlagState, Input, Note, Review
+from casebase.models.jobs import UNDER_WAY, Job, JobState, Queue, Upload
+from casebase.models.ledger import Entry
+from casebase.models.projects import Member, Project, Role, Token
+from casebase.models.remedies import Remedy, Trial
+from casebase.models.runs import Analysis, Checkpoint, Factory, Index, Promotion, Run
+
+__all__ = [
+    "UNDER_WAY",
+    "Analysis",
+    "Checkpoint",
+    "Comment",
+    "Dataset",
+    "Decision",
+    "Entry",
+    "Erasable",
+    "Erasure",
+    "Evidence",
+    "Explanation",
+    "Factory",
+    "FileDigest",
+    "Flag",
+    "FlagState",
+    "Index",
+    "Input",
+    "Job",
+    "JobState",
+    "Member",
+    "Note",
+    "Project",
+    "Promotion",
+    "Queue",
+    "Record",
+    "Remedy",
+    "Review",
+    "Role",
+    "Run",
+    "Shard",
+    "Token",
+    "Trial",
+    "Upload",
+    "Version",
+    "plain",
+]
