@@ -1,0 +1,21 @@
+"""The Celery app. Its one task carries a job's id, and the job table decides whether to run it."""
+
+import os
+from uuid import UUID
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "auditor.settings")
+
+app = Celery("casetrace")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+
+
+@app.task(name="casetrace.run")
+def run(job: str) -> None:
+    from casebase.leases import Lease
+    from casebase.models import Job
+    from workers.execution import execute
+
+    if lease := Lease.claim(Job.objects.filter(pk=UUID(job))):
+        execute(lease)

@@ -1,0 +1,54 @@
+"""Running jobs with no broker: workers that claim from the table, and commands that see their own job through."""
+
+import logging
+import time
+from datetime import timedelta
+from typing import NoReturn
+
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection
+from django.utils import timezone
+
+from casebase import jobs
+from casebase.leases import Lease
+from casebase.models import UNDER_WAY, Job, JobState, Queue
+from casetrace.progress import Progress, silent
+from workers.execution import execute
+
+logger = logging.getLogger(__name__)
+
+
+def work(queue: Queue) -> NoReturn:
+    while True:
+        try:
+            execute(_next(queue))
+        except (DatabaseError, InterfaceError):
+            logger.exception("The database cannot be used. Trying again")
+            connection.close()
+            time.sleep(1)
+
+
+def _next(queue: Queue) -> Lease:
+    pauses = jobs.pauses()
+    while not (lease := Lease.claim(Job.objects.filter(queue=queue))):
+        time.sleep(next(pauses))
+    return lease
+
+
+def see_through(job: Job, watch: Progress = silent) -> Job:
+    """Wait for a job, running it and its children here if no worker takes them. Raise unless it ends well."""
+    head_start = timedelta(seconds=settings.CASETRACE_HEAD_START)
+    pauses = jobs.pauses()
+    while under_way := list(jobs.family(job).filter(state__in=UNDER_WAY).order_by("id")):
+        if lease := Lease.claim(jobs.family(job).filter(sent__lte=timezone.now() - head_start)):
+            lease.watch = watch
+            execute(lease)
+            continue
+        running = [one for one in under_way if one.state == JobState.RUNNING and one.total]
+        if running:
+            watch(running[0].step, running[0].done, running[0].total)
+        jobs.sweep()
+        time.sleep(next(pauses))
+    job.refresh_from_db()
+    jobs.require_done(job)
+    return job

@@ -1,0 +1,1 @@
+"""One module per kind of job. Each has `run(lease)`, which may be called again from its start."""
