@@ -1,0 +1,68 @@
+"""Commands that explain and flag decisions."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import click
+
+from auditor import summaries
+from auditor.cli.base import EXISTING, Output, command, printable, wait
+from auditor.cli.runs import find_run
+from casebase import decisions, flags, indexes, names
+from casebase.access import OPERATOR
+from casebase.models import Explanation, Project
+from casetrace.explanations import WEIGHTINGS, ExplainOptions, Weighting
+
+
+@command()
+@click.argument("run")
+@click.argument("file", type=EXISTING)
+@click.option("--top", default=ExplainOptions.top, show_default=True, help="Instances to list for each set.")
+@click.option("--weighting", type=click.Choice(WEIGHTINGS), default=ExplainOptions.weighting, show_default=True)
+@click.option("--layer", help="The twin's feature layer, by module name.")
+@click.option("--epsilon", default=ExplainOptions.epsilon, show_default=True, help="The explainer sets' precision.")
+def explain(
+    project: Project, run: str, file: Path, top: int, weighting: Weighting, layer: str | None, epsilon: float
+) -> Iterator[Output]:
+    """Decide on each input in a file, explain it, and record both."""
+    from casetrace.data.readers import read_inputs
+
+    chosen, options = find_run(project, run), ExplainOptions(top, weighting, layer, epsilon)
+    reading = read_inputs(file, chosen.dataset.schema, labelled=False)
+    for note in reading.notes:
+        click.echo(printable(note), err=True)
+    if not indexes.is_built(chosen, options):
+        wait(indexes.start_indexing(chosen, options, by=OPERATOR))
+    submitted = decisions.submit_decisions(chosen, reading.instances, options, by=OPERATOR)
+    for job, batch in groupby(submitted, lambda decision: decision.job):
+        found = {one.decision_id: one for one in Explanation.objects.filter(decision__job=wait(job))}
+        for decision in batch:
+            explanation = found[decision.pk]
+            yield Output(summaries.of_explanation(explanation), _in_words(explanation))
+
+
+def _in_words(explanation: Explanation) -> str:
+    result, twin = explanation.result_json, explanation.result_json["twin"]
+    lines = [f"Decision {explanation.decision_id}: {explanation.prediction}"]
+    lines.append(f"  trajectory    {' '.join(result['trajectory'])}")
+    for name in ("longitudinal", "strict", "negative"):
+        if found := result[name]:
+            mix = ", ".join(f"{label}: {count:,}" for label, count in list(found["labels"].items())[:4])
+            more = ", ..." if len(found["labels"]) > 4 else ""
+            lines.append(f"  {name:<13} {found['size']:,} instances at distance {found['distance']:.2f} ({mix}{more})")
+    lines.append("  neighbours    rows " + ", ".join(f"{case['row']} ({case['label']})" for case in twin["neighbours"]))
+    if unlike := twin["unlike"]:
+        lines.append(f"  unlike        row {unlike['row']} ({unlike['label']})")
+    return "\n".join([*lines, *(f"  {note}" for note in (result["note"], twin["note"]) if note)])
+
+
+@command()
+@click.argument("decision")
+@click.option("--expected", required=True, metavar="LABEL", help="The label that it should have been given.")
+@click.option("--reason", required=True)
+def flag(project: Project, decision: str, expected: str, reason: str) -> Output:
+    """Flag a decision as unwarranted."""
+    chosen = names.by_id(project.decision_set.all(), decision)
+    raised = flags.flag_decision(chosen, by=OPERATOR, expected=expected, reason=reason)
+    return Output(summaries.of_flag(raised), f"Flag {raised.id}")

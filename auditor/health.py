@@ -1,0 +1,9 @@
+"""What a supervisor asks."""
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
+
+
+@login_not_required
+def alive(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})

@@ -1,0 +1,79 @@
+"""The web server and, when embedded, the processes beside it."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from typing import NoReturn
+
+import click
+from django.conf import settings
+from waitress.server import BaseWSGIServer, create_server
+
+from casebase.models import Queue
+from casetrace.errors import Refused
+from workers import embedded
+from workers.scheduler import schedule
+
+_THREADS = 48
+"""Requests that wait for an explanation each hold one."""
+
+logger = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> BaseWSGIServer:
+    from auditor.wsgi import application
+
+    try:
+        server = create_server(
+            application,
+            host=host,
+            port=port,
+            threads=_THREADS,
+            connection_limit=500,
+            max_request_body_size=settings.CASETRACE_MAX_UPLOAD,
+            ident="Casetrace",
+        )
+    except (OSError, ValueError) as error:
+        raise Refused(f"Cannot listen on {host}:{port}: {error}. Choose another with --host or --port.") from None
+    return server  # type: ignore[return-value]
+
+
+def serve(server: BaseWSGIServer) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not settings.REDIS_URL:
+        for queue in Queue:
+            threading.Thread(target=_supervise, args=(queue,), daemon=True).start()
+        threading.Thread(target=schedule, daemon=True).start()
+    click.echo(f"Serving on http://{server.effective_host}:{server.effective_port}", err=True)  # type: ignore[attr-defined]
+    server.run()
+
+
+def _supervise(queue: Queue) -> NoReturn:
+    """Keep a worker running. It holds the other end of a pipe, so it ends with this process however that dies."""
+    while True:
+        arguments = [sys.executable, "-m", "auditor", "worker", queue, "--supervised"]
+        with subprocess.Popen(arguments, stdin=subprocess.PIPE, start_new_session=True) as process:
+            logger.warning("The %s worker exited with status %s. Starting another", queue, process.wait())
+        time.sleep(1)
+
+
+def work(queue: Queue, *, supervised: bool) -> None:
+    if supervised:
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if queue == Queue.TRAIN and hasattr(os, "nice"):
+        os.nice(10)
+    if settings.REDIS_URL:
+        from workers.app import app
+
+        app.worker_main(["--quiet", "worker", "--queues", queue, "--hostname", f"{queue}-{os.getpid()}@%h"])
+    else:
+        embedded.work(queue)
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
