@@ -29,8 +29,6 @@ class Architecture:
     """Images are resized to this square for a timm model."""
     classes: tuple[str, ...] | None = None
     """The labels in the order of an imported model's outputs, where no factory gives it."""
-    input_shape: tuple[int, ...] | None = None
-    """The shape of one recorded tensor, which the dataset may hold as an image with its channels last."""
 
     @property
     def built_in(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import nn
@@ -14,9 +14,12 @@ from casetrace.errors import Refused
 from casetrace.networks import architectures
 from casetrace.networks.class_order import Adapted, output_positions
 from casetrace.networks.factories import Model, make_model
+from casetrace.networks.frozen import last_linear, train_classifier
 from casetrace.networks.inputs import Inputs, Labelled, TrainingSet
 from casetrace.networks.origins import input_columns
-from casetrace.networks.preprocessing import laid_out, preprocessed
+from casetrace.networks.own_training import train_their_way
+from casetrace.networks.preprocessing import are_pictures, as_given, preprocessed
+from casetrace.networks.randomness import random_state_kept
 from casetrace.networks.timm_models import build_timm, timm_transform
 from casetrace.networks.training import Epoch, Trained, train
 from casetrace.progress import Progress, silent
@@ -32,7 +35,7 @@ class Blueprint:
     """The "package.module:name" that the operator registered under the architecture's name."""
 
     def __post_init__(self) -> None:
-        options = replace(self.architecture, classes=None, input_shape=None)
+        options = replace(self.architecture, classes=None)
         if self.factory and options != Architecture(options.model):
             raise Refused(f'"{options.model}" is built by its factory, so it takes no other model options.')
 
@@ -55,9 +58,9 @@ class Blueprint:
     def inputs(self, instances: Instances) -> Inputs:
         """A factory without preprocessing gets arrays as they are, images in [0, 1], and tables encoded as built in."""
         if self.model and self.model.preprocess:
-            return preprocessed(instances, self.model.preprocess, self.architecture.input_shape)
-        if self.model and self.schema.kind != "table":
-            return Inputs.of(laid_out(instances, self.architecture.input_shape))
+            return preprocessed(instances, self.model.preprocess)
+        if self.model and self.schema.kind != "table" and not are_pictures(self.schema):
+            return Inputs.of(as_given(instances))
         if self.model or self.architecture.built_in:
             return Inputs.of(self.encoding.encode(instances))
         return preprocessed(instances, timm_transform(self.architecture, self.schema))
@@ -79,13 +82,22 @@ class Blueprint:
         on_epoch: Callable[[Epoch], None] = lambda epoch: None,
         progress: Progress = silent,
     ) -> Trained:
-        def build() -> nn.Module:
-            return self.build(download=True)
-
+        """Train with the factory's own function, if it has one, or else with the built-in trainer."""
+        build = partial(self.build, download=True)
+        if self.model and self.model.train:
+            return train_their_way(
+                self.model.train, build, training, validation, recipe, rule, len(resume), on_epoch, progress
+            )
+        if self.architecture.frozen:
+            with random_state_kept():
+                torch.manual_seed(recipe.seed)
+                module = build()
+            if name := last_linear(module, training.inputs.batch(training.rows[:1], torch.device("cpu"))):
+                return train_classifier(module, name, training, validation, recipe, rule, resume, on_epoch, progress)
         return train(build, training, validation, recipe, rule, resume=resume, on_epoch=on_epoch, progress=progress)
 
     @cached_property
     def model(self) -> Model | None:
         """What the factory says of its model, if there is a factory."""
-        with torch.random.fork_rng([]):
+        with random_state_kept():
             return make_model(self.factory) if self.factory else None

@@ -9,7 +9,9 @@ from PIL import Image
 from torch import Tensor
 
 from casetrace.arrays import Array, Integers
+from casetrace.data.encoding import Encoding
 from casetrace.data.instances import Instances
+from casetrace.data.schema import Schema
 from casetrace.errors import Refused
 from casetrace.networks.factories import call_theirs
 from casetrace.networks.inputs import Batch, Inputs
@@ -19,21 +21,19 @@ _CACHE_BYTES = 2**30
 _TABLE_BLOCK = 4096
 
 
-def preprocessed(
-    instances: Instances, preprocess: Callable[[Any], Any], shape: tuple[int, ...] | None = None
-) -> Inputs:
+def preprocessed(instances: Instances, preprocess: Callable[[Any], Any]) -> Inputs:
     """Run `preprocess` on tables and arrays a batch at a time, and on images one by one."""
 
     def run(raw: object) -> Batch:
         return _arguments(call_theirs("The model's preprocessing", preprocess, raw))
 
     def read(rows: Integers) -> Batch:
-        if instances.schema.kind == "image" and instances.schema.dtype == "uint8":
+        if are_pictures(instances.schema):
             pixels = instances.array()
             each = [run(_picture(pixels[row])) for row in rows]
             return tuple(torch.stack(parts) for parts in zip(*each, strict=True))
         chosen = instances.take(rows)
-        batch = run(chosen.values.to_pandas() if instances.schema.kind == "table" else laid_out(chosen, shape).copy())
+        batch = run(chosen.values.to_pandas() if instances.schema.kind == "table" else as_given(chosen).copy())
         if any(part.shape[:1] != (len(rows),) for part in batch):
             shapes = ", ".join(str(tuple(part.shape)) for part in batch)
             raise Refused(f"The model's preprocessing turned {len(rows)} row(s) into {shapes}. It must keep every row.")
@@ -47,12 +47,13 @@ def cached(read: Callable[[Integers], Batch], count: int, block: int) -> Inputs:
     return Inputs(count, _Cache(read, count, block).read)
 
 
-def laid_out(instances: Instances, shape: tuple[int, ...] | None) -> Array:
-    """Return arrays as they were recorded, or else with an image's channels first."""
-    values = instances.array()
-    if instances.schema.kind == "image" and shape != instances.schema.shape:
-        values = values.transpose(0, 3, 1, 2)
-    return values if shape is None else values.reshape(len(values), *shape)
+def are_pictures(schema: Schema) -> bool:
+    """Images of floats have been through some preprocessing already, and are treated as arrays."""
+    return schema.kind == "image" and schema.dtype == "uint8"
+
+
+def as_given(instances: Instances) -> Array:
+    return Encoding.unchanged(instances.schema).encode(instances)
 
 
 def _picture(pixels: Array) -> Image.Image:

@@ -57,6 +57,7 @@ def train(
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     progress: Progress = silent,
     device: torch.device | None = None,
+    trainer_class: "type[Trainer] | None" = None,
 ) -> Trained:
     """Train `build()` and keep a checkpoint per epoch, up to the deployed one.
 
@@ -68,7 +69,7 @@ def train(
     with _repeatable(recipe, device):
         torch.manual_seed(recipe.seed)
         blank = build()
-        trainer = _Trainer(channels_last(copy.deepcopy(blank).to(device)), training, recipe, device)
+        trainer = (trainer_class or Trainer)(channels_last(copy.deepcopy(blank).to(device)), training, recipe, device)
         if epochs:
             trainer.module.load_state_dict(epochs[-1].weights)
             trainer.optimiser.restore(epochs[-1].optimiser)
@@ -129,7 +130,9 @@ def _snapshot(tensors: Weights) -> Weights:
     }
 
 
-class _Trainer:
+class Trainer:
+    """The built-in loop, an epoch at a time."""
+
     def __init__(self, module: nn.Module, training: TrainingSet, recipe: Recipe, device: torch.device) -> None:
         if not len(training.rows):
             raise Refused("No instances are left to train on.")

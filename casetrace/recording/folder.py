@@ -25,8 +25,6 @@ class Recording:
     """In the order of the model's outputs."""
     validation: str | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
-    shape: tuple[int, ...] | None = None
-    """One item's, where the tensors themselves were recorded."""
     deployed: int | None = None
     threshold: float | None = None
     recipe: Recipe | None = None

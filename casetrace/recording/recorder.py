@@ -82,8 +82,7 @@ class Recorder:
             else:
                 training, names = self._write("training", view, rows, label, classes or view.classes())
                 options = ReadOptions() if rows is None else ReadOptions(label, id, category=tuple(category))
-                shape = tuple(self._sample[0].shape[1:]) if rows is None and view.originals() is None else None
-                self.recording = Recording(training, names, None, options, shape, threshold=threshold, recipe=recipe)
+                self.recording = Recording(training, names, None, options, threshold=threshold, recipe=recipe)
                 if validation is not None:
                     (held := View(validation, transform)).refuse_randomness()
                     file, _ = self._write("validation", held, validation_rows, label, names)
