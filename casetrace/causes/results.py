@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+from casetrace.errors import Refused
+
+
+def check_top(top: int) -> None:
+    if top < 1:
+        raise Refused(f"top must be at least 1, not {top}.")
+
 
 @dataclass(frozen=True)
 class Cause:
