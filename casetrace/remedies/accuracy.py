@@ -24,7 +24,7 @@ def compare(
     The more scopes there are, the further one of them strays by chance, and the allowance grows to match.
     """
     labels = np.array(answers.validation)
-    after, before, others = (
+    after, before, _others = (
         np.array([outcome.validation for outcome in outcomes]).reshape(len(outcomes), len(labels)) == labels
         for outcomes in (edited, unedited, controls)
     )
