@@ -12,6 +12,7 @@ from casebase.access import Actor, Right, require
 from casebase.models import Dataset, Job, Project, Queue, Shard, Upload, Version, plain
 from casetrace.arrays import Integers
 from casetrace.data.schema import ReadOptions
+from casetrace.errors import Refused
 from casetrace.recipes import Edits
 
 
@@ -85,6 +86,12 @@ def add_version(parent: Version, edits: Edits, *, by: Actor) -> Version:
         project=parent.project, dataset=parent.dataset, number=number, parent=parent, edits_json=plain(edits)
     )
     return ledger.record("version.added", version, by=by)
+
+
+def version_numbered(dataset: Dataset, number: int) -> Version:
+    if (version := dataset.versions.filter(number=number).first()) is None:
+        raise Refused(f'"{dataset.name}" has no version {number}.')
+    return version
 
 
 def labels_in(version: Version) -> Integers:

@@ -11,7 +11,6 @@ from casebase import datasets, files, jobs, ledger, names
 from casebase.access import Actor, Right, require
 from casebase.models import Analysis, Checkpoint, Dataset, Index, Job, Run, Upload, Version, plain
 from casetrace.arrays import Integers
-from casetrace.errors import Refused
 from casetrace.recipes import Architecture, DecisionRule, Recipe
 
 
@@ -41,9 +40,7 @@ def start_training(
 ) -> Job:
     require(by, Right.BUILD, dataset.project)
     rule.scores(np.zeros(len(dataset.schema.classes)))
-    chosen = dataset.versions.filter(number=version).first()
-    if chosen is None:
-        raise Refused(f'"{dataset.name}" has no version {version}.')
+    chosen = datasets.version_numbered(dataset, version)
     order = TrainOrder(chosen.id, name, architecture, recipe, rule, validation.id if validation else None)
     return jobs.enqueue(dataset.project, order, by=by, makes=names.reserve(Run, dataset.project, name))
 

@@ -15,6 +15,8 @@ from casetrace.recipes import Architecture, DecisionRule, Recipe
 class Factory(Evidence):
     """An architecture of the user's own. Only the operator registers one, since workers import it."""
 
+    changing = ("path",)
+
     name = models.CharField(max_length=NAME_LENGTH)
     path = models.TextField()
 
@@ -23,6 +25,8 @@ class Factory(Evidence):
 
 
 class Run(Evidence):
+    changing = ("encoding_json",)
+
     name = models.CharField(max_length=NAME_LENGTH)
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
@@ -32,6 +36,7 @@ class Run(Evidence):
     """None for an imported run that Casetrace cannot retrain."""
     rule_json = Document()
     encoding_json = Document()
+    """An erasure blanks a category that no other instance has."""
     libraries = Document()
     validation = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
     held_out = FileDigest(null=True)
