@@ -8,6 +8,7 @@ from pathlib import Path
 from uuid import UUID
 
 from django.conf import settings
+from django.core.exceptions import SuspiciousFileOperation
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
@@ -41,6 +42,15 @@ def path_of(project: UUID, digest: str) -> Path:
 
 def arrays_of(project: UUID, digest: str) -> Arrays:
     return map_arrays(path_of(project, digest))
+
+
+def fault_of(project: UUID, digest: str) -> str | None:
+    """Say what is wrong with the stored file itself, not with a local copy."""
+    try:
+        with default_storage.open(name_of(project, digest)) as file:
+            return None if hashlib.file_digest(file, "sha256").hexdigest() == digest else "is damaged"
+    except (FileNotFoundError, SuspiciousFileOperation, ValueError):
+        return "is missing"
 
 
 def save(name: str, write: Writer) -> None:

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import pytest
 from django.contrib.auth.models import User
+from django.db.backends.base.operations import BaseDatabaseOperations
 
 from casebase import datasets, decisions, flags, projects, runs, uploads
+from casebase.ledger import triggers
 from casebase.models import Decision, Project, Role
 from casetrace.data.readers import read_inputs
 from casetrace.data.schema import ReadOptions
@@ -16,6 +18,15 @@ from tests import samples
 from workers.embedded import see_through as finish
 
 PASSWORD = "correct horse battery"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _flush_past_the_triggers():
+    """Transactional tests end by emptying the tables, which the triggers would refuse."""
+    flush = BaseDatabaseOperations.execute_sql_flush
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", triggers.lifted()(flush))
+        yield
 
 
 @pytest.fixture

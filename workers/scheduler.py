@@ -7,12 +7,13 @@ from typing import NoReturn
 
 from django.db import connection
 
-from casebase import jobs, uploads
+from casebase import jobs, ledger, uploads
 
 logger = logging.getLogger(__name__)
 
 CHORES: dict[Callable[[], object], float] = {
     jobs.sweep: 1,
+    ledger.seal: 1,
     jobs.clear_scratch: 60,
     jobs.forget_details: 3600,
     uploads.discard_stale: 3600,

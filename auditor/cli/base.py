@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -17,8 +17,9 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from tqdm import tqdm
 
+from auditor.checks import DATABASE
 from auditor.home import setup_lock
-from casebase import jobs, names, projects, uploads
+from casebase import jobs, ledger, names, projects, uploads
 from casebase.access import OPERATOR, Conflict
 from casebase.models import Job, Project, Upload
 from casetrace.errors import Refused
@@ -54,11 +55,17 @@ def cli(project: str | None, as_json: bool) -> None:
 
 
 def command(
-    group: click.Group = cli, name: str | None = None, *, creates: bool = False, database: bool = True
+    group: click.Group = cli,
+    name: str | None = None,
+    *,
+    creates: bool = False,
+    database: bool = True,
+    seals: bool = True,
 ) -> Callable[[Body], click.Command]:
     """Make a command with --project and --json. It is passed `project` if it has a parameter of that name.
 
     With `creates`, a project is made on first use. Without `database`, the case base is not set up.
+    With `seals`, it ends by signing what it added to the ledger.
     """
 
     def decorate(body: Body) -> click.Command:
@@ -67,9 +74,11 @@ def command(
         @wraps(body)
         def run(project_name: str | None, as_json: bool, **arguments: Any) -> None:
             outer = click.get_current_context().find_root().params
-            with _exit_status():
+            with _exit_status(), ExitStack() as ending:
                 if database:
                     set_up()
+                if database and seals:
+                    ending.callback(_seal)
                 if "project" in body.__annotations__:
                     arguments["project"] = find_project(project_name or outer["project"] or "default", creates=creates)
                 result = body(**arguments)
@@ -116,9 +125,18 @@ def _exit_status() -> Iterator[None]:
         sys.exit(INTERRUPTED)
 
 
+def _seal() -> None:
+    try:
+        ledger.seal()
+    except Refused as error:
+        click.echo(f"Warning: {error}", err=True)
+
+
 def set_up() -> None:
     """Create or upgrade the database."""
     with setup_lock(settings.CASETRACE_HOME):
+        if problem := DATABASE.problem():
+            raise Refused(problem)
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)

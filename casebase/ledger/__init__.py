@@ -1,5 +1,18 @@
 """The append-only record of every change."""
 
 from casebase.ledger.entries import Detail, change, record, record_all
+from casebase.ledger.sequencer import Unsealable, seal
+from casebase.ledger.status import State, entries_of, sealed_state, state
 
-__all__ = ["Detail", "change", "record", "record_all"]
+__all__ = [
+    "Detail",
+    "State",
+    "Unsealable",
+    "change",
+    "entries_of",
+    "record",
+    "record_all",
+    "seal",
+    "sealed_state",
+    "state",
+]

@@ -1,17 +1,21 @@
 """Writing a record and its ledger entry, in one transaction."""
 
 from collections.abc import Sequence
+from functools import cache
+from hashlib import blake2b
 from typing import TypeVar
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
+from msgspec.structs import replace
 
 from casebase.access import Actor, actor_name
 from casebase.bulk import insert
-from casebase.models import Entry, Evidence, Project
+from casebase.models import Entry, Project, Record
 from casetrace.errors import Refused
 
-R = TypeVar("R", bound=Project | Evidence)
+R = TypeVar("R", bound=Record)
 Detail = dict[str, str | int | bool]
 
 
@@ -22,7 +26,7 @@ def record(action: str, new: R, *, by: Actor, detail: Detail | None = None) -> R
 
 
 @transaction.atomic(savepoint=False)
-def record_all(action: str, records: Sequence[Project | Evidence], *, by: Actor, detail: Detail | None = None) -> None:
+def record_all(action: str, records: Sequence[Record], *, by: Actor, detail: Detail | None = None) -> None:
     for new in records:
         new.author_id = by.pk if by else None
     insert(records)
@@ -33,7 +37,7 @@ def record_all(action: str, records: Sequence[Project | Evidence], *, by: Actor,
 def change(action: str, stored: R, *, by: Actor, detail: Detail | None = None, **fields: object) -> R:
     """Set some of a record's changing fields, and return it as it now stands."""
     assert set(fields) <= set(stored.changing), f"{type(stored).__name__} is evidence: {set(fields)} cannot change"
-    current: R = type(stored)._default_manager.select_for_update(no_key=True).get(pk=stored.pk)  # type: ignore[assignment]
+    current: R = type(stored)._default_manager.select_for_update(no_key=True).get(pk=stored.pk)
     # A new entry would otherwise vouch for an edit made behind our back.
     if (
         current.digest()
@@ -48,20 +52,32 @@ def change(action: str, stored: R, *, by: Actor, detail: Detail | None = None, *
     return current
 
 
-def _append(action: str, records: Sequence[Project | Evidence], by: Actor, detail: Detail | None) -> None:
+def _append(action: str, records: Sequence[Record], by: Actor, detail: Detail | None) -> None:
     at, actor = timezone.now(), actor_name(by)
-    insert(
-        [
-            Entry(
-                project_id=subject.pk if isinstance(subject, Project) else subject.project_id,
-                at=at,
-                actor=actor,
-                action=action,
-                kind=type(subject).__name__.lower(),
-                subject=subject.pk,
-                digest=subject.digest(),
-                detail=detail,
-            )
-            for subject in records
-        ]
-    )
+    entries = [
+        Entry(
+            project_id=subject.pk if isinstance(subject, Project) else getattr(subject, "project_id", None),
+            at=at,
+            actor=actor,
+            action=action,
+            kind=type(subject).__name__.lower(),
+            subject=subject.pk,
+            digest=subject.digest(),
+            detail=detail,
+        )
+        for subject in records
+    ]
+    for entry in entries:
+        entry.stamp = stamp_of(entry)
+    insert(entries)
+
+
+def stamp_of(entry: Entry) -> str:
+    """A keyed digest of all that an entry's writer knows. The key is the secret that every process shares."""
+    written = replace(entry.leaf(), position=None, id=None, stamp="")
+    return blake2b(bytes(written), key=_stamping_key(settings.SECRET_KEY), digest_size=16).hexdigest()
+
+
+@cache
+def _stamping_key(secret: str) -> bytes:
+    return blake2b(secret.encode(), person=b"ledger stamp").digest()

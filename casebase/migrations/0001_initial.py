@@ -27,6 +27,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Seal",
+            fields=[
+                ("size", models.PositiveBigIntegerField(primary_key=True, serialize=False)),
+                ("start", models.PositiveBigIntegerField(unique=True)),
+                ("note", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Dataset",
             fields=[
                 (
@@ -333,6 +341,10 @@ class Migration(migrations.Migration):
                 ),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 ("row", models.PositiveIntegerField(null=True)),
+                ("notes", casebase.models.base.Document(default=list)),
+                ("runs", casebase.models.base.Document(default=list)),
+                ("interrupted", models.BooleanField(default=False)),
+                ("purged", models.DateTimeField(null=True)),
                 (
                     "author",
                     models.ForeignKey(
@@ -384,10 +396,14 @@ class Migration(migrations.Migration):
                 ("subject", models.UUIDField(db_index=True)),
                 ("digest", models.CharField(max_length=64)),
                 ("detail", casebase.models.base.Document(null=True)),
+                ("stamp", models.CharField(max_length=32)),
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="entries", to="casebase.project"
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="entries",
+                        to="casebase.project",
                     ),
                 ),
             ],
@@ -825,6 +841,46 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="SigningKey",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=casebase.models.base.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                ("number", models.PositiveIntegerField(unique=True)),
+                ("text", models.TextField()),
+                ("endorsement", models.TextField(null=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("number",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Tile",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("level", models.PositiveSmallIntegerField()),
+                ("number", models.PositiveBigIntegerField()),
+                ("hashes", models.BinaryField()),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("level", "number"), name="one_tile_per_place")],
             },
         ),
         migrations.CreateModel(

@@ -4,7 +4,7 @@ from casebase.models.base import Erasable, Evidence, FileDigest, Record, plain
 from casebase.models.datasets import Dataset, Shard, Version
 from casebase.models.decisions import Comment, Decision, Erasure, Explanation, Flag, FlagState, Input, Note, Review
 from casebase.models.jobs import UNDER_WAY, Job, JobState, Queue, Upload
-from casebase.models.ledger import Entry
+from casebase.models.ledger import Entry, Seal, SigningKey, Tile
 from casebase.models.projects import Member, Project, Role, Token
 from casebase.models.remedies import Remedy, Trial
 from casebase.models.runs import Analysis, Checkpoint, Factory, Index, Promotion, Run
@@ -39,7 +39,10 @@ __all__ = [
     "Review",
     "Role",
     "Run",
+    "Seal",
     "Shard",
+    "SigningKey",
+    "Tile",
     "Token",
     "Trial",
     "Upload",

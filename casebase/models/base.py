@@ -31,11 +31,11 @@ def plain(value: object) -> Any:
     return msgspec.to_builtins(value, str_keys=True)
 
 
-def _spell(value: object) -> str:
+def spell(value: object) -> str:
     return value.astimezone(UTC).isoformat(timespec="microseconds") if isinstance(value, datetime) else str(value)
 
 
-compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=_spell).encode
+compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=spell).encode
 
 
 class Document(_Text):
@@ -91,6 +91,9 @@ class Evidence(Record):
 
 class Erasable(models.Model):
     """What someone may ask us to forget. Its key is its salted digest, so evidence commits to it by pointing at it."""
+
+    blank: ClassVar[dict[str, str | bytes]]
+    """The fields that hold content, as erasing leaves them."""
 
     id = models.CharField(primary_key=True, max_length=64)
     project = models.ForeignKey("Project", models.PROTECT, related_name="+", db_index=False)

@@ -12,6 +12,8 @@ from casetrace.recipes import Edits
 
 
 class Dataset(Evidence):
+    changing = ("notes",)
+
     name = models.CharField(max_length=NAME_LENGTH, null=True)  # noqa: DJ001 - many can be unnamed, and names are unique
     """None for a validation set."""
     schema_json = Document()
@@ -19,7 +21,7 @@ class Dataset(Evidence):
     counts = Document()
     """Instances by label, as imported."""
     notes = Document(default=list)
-    """What the reader matched, inferred or skipped."""
+    """What the reader matched, inferred or skipped. They can quote values, so an erasure replaces them."""
     commitments = FileDigest()
     """Each instance's label and salted digest."""
     validation = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")

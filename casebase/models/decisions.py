@@ -15,6 +15,8 @@ REFERENCE_LENGTH = 200
 
 
 class Input(Erasable):
+    blank = {"reference": "", "values": b""}
+
     reference = models.CharField(max_length=REFERENCE_LENGTH, db_index=True)
     """The caller's own name for the decision."""
     values = models.BinaryField()
@@ -25,6 +27,8 @@ class Input(Erasable):
 
 
 class Note(Erasable):
+    blank = {"text": ""}
+
     text = models.TextField()
 
     def content(self) -> bytes:
@@ -114,6 +118,16 @@ class Comment(Evidence):
 class Erasure(Evidence):
     """That a decision's input, or an instance's values, were erased on request."""
 
+    changing = ("purged",)
+
     decision = models.ForeignKey(Decision, models.PROTECT, null=True, related_name="erasures")
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="erasures")
     row = models.PositiveIntegerField(null=True)
+    notes = Document(default=list)
+    """The ids of the notes that went with it."""
+    runs = Document(default=list)
+    """The ids of the runs that had been trained on the instance."""
+    interrupted = models.BooleanField(default=False)
+    """Whether a worker was at a job that may have read it."""
+    purged = models.DateTimeField(null=True)
+    """When the last copy was gone from files and from the database's own logs."""

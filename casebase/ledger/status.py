@@ -1,0 +1,60 @@
+"""Where the ledger stands, and its entries for people to browse."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from casebase.access import Actor, Right, require
+from casebase.ledger.sequencer import Unsealable, seal, unsealed
+from casebase.locks import snapshot
+from casebase.models import Entry, Project, Seal, SigningKey
+
+
+@dataclass(frozen=True)
+class KeyChange:
+    at: datetime
+    public_key: str
+    lost: bool
+    """Whether the key before it did not vouch for it."""
+
+
+@dataclass(frozen=True)
+class State:
+    """Of the whole case base: projects share one ledger."""
+
+    size: int
+    """How many entries the checkpoint covers."""
+    unsealed: int
+    checkpoint: str | None
+    """The latest signed checkpoint, as `casetrace verify --checkpoint` reads it."""
+    signed: datetime | None
+    public_key: str | None
+    key_changes: tuple[KeyChange, ...]
+
+
+def state() -> State:
+    with snapshot():
+        latest, keys = Seal.objects.order_by("size").last(), list(SigningKey.objects.all())
+        return State(
+            size=latest.size if latest else 0,
+            unsealed=unsealed().count(),
+            checkpoint=latest.note if latest else None,
+            signed=latest.checkpoint.at if latest else None,
+            public_key=keys[-1].text if keys else None,
+            key_changes=tuple(KeyChange(key.created, key.text, key.endorsement is None) for key in keys[1:]),
+        )
+
+
+def sealed_state() -> State:
+    """Seal first, if this machine can. `unsealed` shows what is left."""
+    with suppress(Unsealable):
+        seal()
+    return state()
+
+
+def entries_of(project: Project, *, by: Actor) -> QuerySet[Entry]:
+    """The project's entries and the changes of key, newest first."""
+    require(by, Right.READ, project)
+    return Entry.objects.filter(Q(project=project) | Q(project=None)).order_by("-id")

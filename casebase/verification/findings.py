@@ -1,0 +1,70 @@
+"""What verifying finds, and reading rows that may have been damaged in any way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db import DatabaseError
+from django.db.models import Model, QuerySet, TextField
+from django.db.models.functions import Cast
+
+M = TypeVar("M", bound=Model)
+
+_LISTED = 1000
+_PAGE = 256
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    """A model's name, or "file" or "checkpoint"."""
+    id: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id} {self.text}"
+
+
+@dataclass
+class Findings:
+    ok: bool = True
+    entries: int = 0
+    records: int = 0
+    files: int = 0
+    unsealed: int = 0
+    """Entries that no signed checkpoint covers yet."""
+    checkpoint: str | None = None
+    problem_count: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    """The first thousand."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader should know, and that is no fault."""
+
+    def add(self, kind: str | type[Model], id: object, text: str) -> None:
+        self.ok = False
+        self.problem_count += 1
+        if len(self.problems) < _LISTED:
+            self.problems.append(Problem(kind if isinstance(kind, str) else kind.__name__.lower(), str(id), text))
+
+
+def pages(rows: QuerySet[M], findings: Findings, order: str = "pk") -> Iterator[list[M]]:
+    """Yield the rows a few at a time. One that cannot be read is reported, and spoils no other."""
+    keys = as_text(rows.order_by(order), "pk")
+    while page := list(islice(keys, _PAGE)):
+        yield _readable(rows.model._default_manager.order_by(order), page, findings)
+
+
+def as_text(rows: QuerySet[M], name: str) -> Iterator[str]:
+    return rows.values_list(Cast(name, TextField()), flat=True).iterator(_PAGE)
+
+
+def _readable(rows: QuerySet[M], keys: Sequence[str], findings: Findings) -> list[M]:
+    try:
+        return list(rows.filter(pk__in=keys))
+    except (AttributeError, DatabaseError, TypeError, ValidationError, ValueError):
+        if len(keys) > 1:
+            return [row for key in keys for row in _readable(rows, [key], findings)]
+        findings.add(rows.model, keys[0], "holds a value that cannot be read.")
+        return []

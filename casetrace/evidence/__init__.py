@@ -1,0 +1,1 @@
+"""Checking a ledger's proofs and signatures, with no database and no torch."""
