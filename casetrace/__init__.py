@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from casetrace.client import Client
+    from casetrace.deployed import Deployed
     from casetrace.errors import Refused
     from casetrace.explanations import WEIGHTINGS, Explanation
     from casetrace.measures import Evaluation
+    from casetrace.networks.factories import Model
     from casetrace.notebook.audit import Audit
     from casetrace.recipes import Architecture, Recipe
     from casetrace.recording.recorder import Recorder
@@ -20,8 +22,10 @@ __all__ = [
     "Architecture",
     "Audit",
     "Client",
+    "Deployed",
     "Evaluation",
     "Explanation",
+    "Model",
     "Recipe",
     "Recorder",
     "Refused",
@@ -32,8 +36,10 @@ _HOMES = {
     "Architecture": "recipes",
     "Audit": "notebook.audit",
     "Client": "client",
+    "Deployed": "deployed",
     "Evaluation": "measures",
     "Explanation": "explanations",
+    "Model": "networks.factories",
     "Recipe": "recipes",
     "Recorder": "recording.recorder",
     "Refused": "errors",

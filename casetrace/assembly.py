@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from casetrace.arrays import Integers
+from casetrace.arrays import Floats, Integers
 from casetrace.explanations import Case, ExplainerSet, ExplainOptions, TwinCases
 from casetrace.longitudinal.index import Form, Sets, TrajectoryIndex
 from casetrace.twins.index import TwinIndex
@@ -38,21 +40,22 @@ class Assembly:
             unlike.rows[queries], unlike.distances[queries] = found.rows, found.distances
         return [
             TwinCases(self.twin.about.weighting, neighbours, other[0] if other else None, note)
-            for neighbours, other in zip(self._cases(self.nearest), self._cases(unlike), strict=True)
+            for neighbours, other in zip(self._neighbours, self._cases(unlike.rows, unlike.distances), strict=True)
         ]
 
     def explainer_sets(self, index: TrajectoryIndex, trajectories: Integers, form: Form) -> list[ExplainerSet]:
-        top = _blank(len(trajectories), 0 if form == "negative" else self.options.top)
-        summaries = {}
+        top = _blank(len(trajectories), self.options.top)
+        summaries: dict[int, ExplainerSet] = {}
         for unique, queries, places in index.scans(trajectories):
             sets = index.sets(unique, form, self.options.epsilon)
             if form != "negative":
                 self._rank(index, sets, queries, places, top)
             shared = [self._summary(index, sets, place) for place in range(len(unique))]
             summaries.update(zip(queries.tolist(), [shared[place] for place in places.tolist()], strict=True))
+        tops = [()] * len(trajectories) if form == "negative" else self._tops(top)
         return [
             ExplainerSet(found.distance, found.size, dict(found.labels), found.digest, cases, found.share)
-            for found, cases in zip(map(summaries.__getitem__, range(len(top.rows))), self._cases(top), strict=True)
+            for found, cases in zip(map(summaries.__getitem__, range(len(tops))), tops, strict=True)
         ]
 
     def _summary(self, index: TrajectoryIndex, sets: Sets, place: int) -> ExplainerSet:
@@ -80,14 +83,21 @@ class Assembly:
             found = self.twin.nearest_among(self.points[chosen], k, index.rows_in(sets.groups[place]))
             top.rows[chosen], top.distances[chosen] = found.rows, found.distances
 
-    def _cases(self, found: Nearest) -> list[tuple[Case, ...]]:
-        rows, distances = found.rows[:, : self.options.top], found.distances[:, : self.options.top]
-        labels = np.array(self.classes, object)[self.twin.labels[self.twin.places[rows]]]
-        columns = rows.tolist(), labels.tolist(), distances.astype(np.float64).round(_DECIMALS).tolist()
-        return [
-            tuple(map(Case, rows[:count], labels, distances))
-            for rows, labels, distances, count in zip(*columns, (rows >= 0).sum(axis=1).tolist(), strict=True)
-        ]
+    @cached_property
+    def _neighbours(self) -> list[tuple[Case, ...]]:
+        return self._cases(self.nearest.rows[:, : self.options.top], self.nearest.distances[:, : self.options.top])
+
+    def _tops(self, top: Nearest) -> list[tuple[Case, ...]]:
+        """A set's top is mostly just the query's neighbours, which need not be made again."""
+        other = np.flatnonzero((top.rows != self.nearest.rows[:, : self.options.top]).any(axis=1))
+        made = dict(zip(other.tolist(), self._cases(top.rows[other], top.distances[other]), strict=True))
+        return [made.get(query, neighbours) for query, neighbours in enumerate(self._neighbours)]
+
+    def _cases(self, rows: Integers, distances: Floats) -> list[tuple[Case, ...]]:
+        found = rows >= 0
+        labels = map(self.classes.__getitem__, self.twin.labels[self.twin.places[rows[found]]].tolist())
+        cases = map(Case, rows[found].tolist(), labels, distances[found].astype(float).round(_DECIMALS).tolist())
+        return [tuple(islice(cases, count)) for count in found.sum(axis=1).tolist()]
 
 
 def _blank(queries: int, k: int) -> Nearest:

@@ -138,7 +138,7 @@ class _Checks:
         whole = [self.index.overlaps(self.trajectories[first], self.trajectories[second], form) for form in _POSITIVE]
         tops = [_top(explanation) for explanation in self.explanations]
         top = [len(tops[a] & tops[b]) / len(tops[a] | tops[b]) for a, b in zip(first, second, strict=True)]
-        return Overlap(*(float(np.mean(shares)) for shares in (*whole, top)))
+        return Overlap(float(whole[0].mean()), float(whole[1].mean()), float(np.mean(top)))
 
 
 def _rows(cases: Sequence[Case]) -> set[int]:

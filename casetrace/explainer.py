@@ -25,6 +25,7 @@ DEFAULTS = ExplainOptions()
 _ONE_CHECKPOINT = "Explainer sets compare checkpoints, and this run has only one. The twin alone explains it."
 _CASES_AT_ONCE = 100_000
 
+Sets = Sequence[ExplainerSet | None]
 Twinned = tuple[Integers, Assembly, list[TwinCases]]
 """Some of the queries, placed in the twin that serves them."""
 
@@ -75,9 +76,8 @@ class Explainer:
         for part in np.split(np.arange(len(queries)), range(size, len(queries), size)):
             for chosen, assembly, twins in self._twinned(queries, trajectories[:, -1], part, options):
                 sets = self._sets(assembly, trajectories[chosen])
-                for query, *three, twin in zip(chosen.tolist(), *sets, twins, strict=True):
-                    labels = tuple(named[query])
-                    found[query] = Explanation(labels[-1], confidences[query], labels, *three, twin, note)  # type: ignore[arg-type, call-arg]
+                for query, parts in zip(chosen.tolist(), zip(*sets, twins, strict=True), strict=True):
+                    found[query] = Explanation(named[query][-1], confidences[query], tuple(named[query]), *parts, note)
             progress("Explaining", len(found), len(queries))
         return [found[query] for query in range(len(queries))]
 
@@ -106,11 +106,11 @@ class Explainer:
     def _kept(self, name: str, build: Callable[[], Arrays]) -> Arrays:
         return build() if self.shelf is None else self.shelf.get(name, build)
 
-    def _sets(self, assembly: Assembly, trajectories: Integers) -> list[Sequence[ExplainerSet | None]]:
+    def _sets(self, assembly: Assembly, trajectories: Integers) -> tuple[Sets, Sets, Sets]:
         if len(self.history) == 1:
-            return [[None] * len(trajectories)] * 3
+            return ([None] * len(trajectories),) * 3
         sets = partial(assembly.explainer_sets, self.trajectories(), trajectories)
-        return [sets("longitudinal"), sets("strict"), sets("negative")]
+        return sets("longitudinal"), sets("strict"), sets("negative")
 
     def _twinned(
         self,

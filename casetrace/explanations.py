@@ -32,7 +32,7 @@ class ExplainOptions:
             raise Refused(f'There is no weighting "{self.weighting}". Choose from {", ".join(WEIGHTINGS)}.')
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
     """A training instance, and its twin distance from the query."""
 

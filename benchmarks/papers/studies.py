@@ -17,6 +17,7 @@ from casetrace.networks.devices import default_device, exact_arithmetic
 from tests.real_timm import declare_missing_operators
 
 BACKBONE = "resnet18.a1_in1k"
+_BACKBONE_SIDE = 128
 _TABLE_EPOCHS = 20
 
 
@@ -127,7 +128,7 @@ def _through_backbone(photos: Array) -> Array:
     mean, deviation = (torch.tensor(config[key], device=device)[:, None, None] for key in ("mean", "std"))
     with exact_arithmetic():
         for batch in torch.from_numpy(photos).split(8):
-            large = functional.interpolate(batch.to(device) / 255, config["input_size"][1:], mode="bicubic")
+            large = functional.interpolate(batch.to(device) / 255, _BACKBONE_SIDE, mode="bicubic")
             parts.append(backbone((large - mean) / deviation))
     return torch.cat(parts).cpu().numpy()
 

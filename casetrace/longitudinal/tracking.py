@@ -32,7 +32,8 @@ def track(history: History, queries: Inputs, progress: Progress = silent) -> tup
     """Return the trajectories, (queries, checkpoints), and each prediction's mean probability over the later half."""
     trajectories = np.empty((len(queries), len(history)), np.int32)
     confidence, half = np.zeros(len(queries)), len(history) // 2
-    for place, checkpoint, decisions, logits in _passes(history, queries, history.deployed.steady_batches(queries)):
+    batches = history.deployed.steady_batches(queries)
+    for place, checkpoint, decisions, logits in _passes(history, queries, batches, padded_from=half):
         trajectories[place, checkpoint] = decisions
         if checkpoint >= half:
             confidence[place] += _probability(logits, trajectories[place, -1])
@@ -41,16 +42,22 @@ def track(history: History, queries: Inputs, progress: Progress = silent) -> tup
 
 
 def _passes(
-    history: History, inputs: Inputs, batches: Iterable[tuple[slice, Batch]]
+    history: History, inputs: Inputs, batches: Iterable[tuple[slice, Batch]], padded_from: int = 0
 ) -> Iterator[tuple[slice, int, Integers, Floats]]:
-    """Read each part of the inputs once, and yield every checkpoint's decisions and logits on it, the last first."""
+    """Read each part of the inputs once, and yield every checkpoint's decisions and logits on it, the last first.
+
+    Decisions never depend on a batch's padding, so checkpoints whose logits are not needed do without it.
+    """
     networks, batches = list(history), iter(batches)
     while part := list(islice(batches, _BATCHES_READ_AT_ONCE)):
         place = slice(part[0][0].start, part[-1][0].stop)
         rows = inputs.take(np.arange(place.start, place.stop))
+        padded = [batch for _, batch in part]
+        bare = [tuple(tensor[: where.stop - where.start] for tensor in batch) for where, batch in part]
         for checkpoint, network in reversed(list(enumerate(networks))):
             with torch.inference_mode(), exact_arithmetic():
-                logits = torch.cat([network(batch) for _, batch in part])[: len(rows)].cpu().numpy()
+                outputs = [network.fastest(batch)(batch) for batch in (padded if checkpoint >= padded_from else bare)]
+            logits = torch.cat(outputs)[: len(rows)].cpu().numpy()
             yield place, checkpoint, network.decide(rows, logits, place.start), logits
 
 

@@ -13,6 +13,7 @@ from casetrace.errors import Refused
 from casetrace.networks.devices import default_device, exact_arithmetic
 from casetrace.networks.inputs import Batch, Inputs
 from casetrace.networks.outputs import call_for_logits
+from casetrace.networks.speed import Forward, fastest_forward
 from casetrace.recipes import DecisionRule
 
 Weights = Mapping[str, Tensor]
@@ -30,9 +31,15 @@ class Network:
         self.module = channels_last(module.to(device)).eval()
         self.rule = rule
         self.device = device
+        self._fastest: Forward | None = None
 
     def __call__(self, batch: Batch) -> Tensor:
         return call_for_logits(self.module, batch)
+
+    def fastest(self, example: Batch) -> Forward:
+        """Return the quickest way to call the network without gradients. Hooks on convolutions cannot rely on it."""
+        self._fastest = self._fastest or fastest_forward(self.module, example)
+        return self._fastest
 
     def batches(self, inputs: Inputs) -> Iterator[tuple[slice, Batch]]:
         """Split inputs into batches of the size that runs fastest."""
@@ -44,7 +51,7 @@ class Network:
         for place, batch in inputs.batches(size, self.device):
             if (count := len(batch[0])) < size:
                 batch = tuple(part[torch.arange(size).clamp(max=count - 1)] for part in batch)
-            yield place, batch
+            yield place, tuple(part.contiguous() for part in batch)
 
     def _rows_in(self, values: int, inputs: Inputs) -> int:
         return values * (1 if self.device.type == "cpu" else _GPU_FACTOR) // max(values_per_row(inputs), 1)
@@ -53,7 +60,7 @@ class Network:
     def logits(self, inputs: Inputs) -> Floats:
         """Return (rows, classes)."""
         with exact_arithmetic():
-            return torch.cat([self(batch) for _, batch in self.batches(inputs)]).cpu().numpy()
+            return torch.cat([self.fastest(batch)(batch) for _, batch in self.batches(inputs)]).cpu().numpy()
 
     @torch.inference_mode()
     def decide(self, inputs: Inputs, logits: Floats | None = None, first: int = 0) -> Integers:

@@ -1,7 +1,7 @@
 """What the network made of a few instances: contributions by column for a table, an activation map for an image."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,12 +61,12 @@ def look_closely(
     feature = int(found.values[0].argmin() if against else found.values[0].argmax())
     sign = 1 if seen.features[0, feature] >= layer.reference(batch)[0, feature] else -1
     grids: list[tuple[tuple[float, ...], ...]] = []
-    for part in zip(*(tensor.split(_ROWS_AT_ONCE) for tensor in batch), strict=True):
+    for part in zip(*(torch.split(tensor, _ROWS_AT_ONCE) for tensor in batch), strict=True):
         maps = None if layer.name == INPUT else activation_maps(layer, part, feature, sign)
         if maps is None:
             return Closeups(bare, None, "There is no activation map: the features do not come from a convolution.")
         grids += [tuple(map(tuple, grid)) for grid in maps.double().round(decimals=3).tolist()]
-    return Closeups([Closeup(*part, map=grid) for *part, grid in zip(rows, labels, grids, strict=True)], method, note)
+    return Closeups([replace(each, map=grid) for each, grid in zip(bare, grids, strict=True)], method, note)
 
 
 def _by_column(
@@ -86,7 +86,7 @@ def _by_column(
 
 def _embedding_sources(layer: FeatureLayer, batch: Batch, widths: list[int]) -> list[int]:
     """Find which input each feature depends on, by changing one input at a time from code 0 to code 1."""
-    probes = torch.cat([torch.zeros(1, sum(widths)), torch.eye(sum(widths))]).split(widths, dim=1)
+    probes = torch.split(torch.cat([torch.zeros(1, sum(widths)), torch.eye(sum(widths))]), widths, dim=1)
     parts = tuple(probe.reshape(-1, *part.shape[1:]).to(part) for probe, part in zip(probes, batch, strict=True))
     with _CodesForEmbeddings():
         features = layer.run(parts).features

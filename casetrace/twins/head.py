@@ -68,7 +68,7 @@ class Head:
     result: Slot
 
     def start(self, features: Tensor) -> Values:
-        parts = features.split([shape[1:].numel() for shape in self.sources.values()], dim=1)
+        parts = torch.split(features, [shape[1:].numel() for shape in self.sources.values()], dim=1)
         return {
             slot: part.reshape(shape).clone(memory_format=torch.contiguous_format)
             for (slot, shape), part in zip(self.sources.items(), parts, strict=True)
@@ -119,8 +119,10 @@ class Tape(TorchFunctionMode):
         if self.lookups and name in _LOOKUPS:
             found = func(*args, **kwargs)
             return self.watch(found) if len(found) == self.rows else found
+        if not self._slots:
+            return func(*args, **kwargs)
         inputs: list[Slot] = []
-        arguments = substitute((args, kwargs), lambda tensor: self._note(tensor, inputs)) if self._slots else ((), {})
+        arguments = substitute((args, kwargs), lambda tensor: self._note(tensor, inputs))
         if not inputs:
             return func(*args, **kwargs)
         if func is functional.layer_norm:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -12,9 +13,11 @@ from casetrace.arrays import Array, Arrays, Floats, Integers, Mask
 from casetrace.explanations import Weighting
 from casetrace.twins.search import Nearest, Points, Shortlist, pack, unpack
 
-_BLOCK = 2048
-_QUERIES_AT_ONCE = 512
+_BLOCK = 8192
+_QUERIES_AT_ONCE = 256
+_QUERIES_PER_SEARCH = 4096
 _ROWS_TO_CHOOSE_A_SPLIT = 256
+_LARGEST = np.finfo(np.float32).max
 
 
 def shelf_name(weighting: Weighting, layer: str | None = None) -> str:
@@ -83,19 +86,16 @@ class TwinIndex:
         return cls(arrays)
 
     def nearest(self, points: Points, k: int) -> Nearest:
-        return self._search(points, k, lambda block: slice(None))
+        return self._search(points, k, lambda block: None)
 
     def nearest_right(self, points: Points, k: int) -> Nearest:
         """Search only the cases that the network gets right, as the paper does to measure agreement."""
-        return self._search(points, k, lambda block: np.flatnonzero(self.labels[block] == self.predictions[block]))
+        return self._search(points, k, lambda block: self.labels[block] != self.predictions[block])
 
     def nearest_unlike(self, points: Points, label: int) -> Nearest:
         """Find the nearest case whose label and prediction both differ from this one."""
-
-        def unlike(block: slice) -> Integers:
-            return np.flatnonzero((self.labels[block] != label) & (self.predictions[block] != label))
-
-        return self._search(points, 1, unlike, self.predictions[self.arrays["edges"][:-1]] != label)
+        alike = self.predictions[self.arrays["edges"][:-1]] == label
+        return self._search(points, 1, lambda block: self.labels[block] == label, alike)
 
     def nearest_among(self, points: Points, k: int, rows: Integers) -> Nearest:
         places = self.places[rows]
@@ -119,36 +119,38 @@ class TwinIndex:
         ranked = unpack(np.sort(pack(squares, rows)))
         return ranked.rows, ranked.distances
 
-    def _search(
-        self, points: Points, k: int, allowed: Callable[[slice], Integers | slice], blocks: Mask | None = None
-    ) -> Nearest:
-        """`allowed` picks from a block's cases, and `blocks` says which blocks to look in at all."""
+    @cached_property
+    def _blocks(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.arrays["edges"].tolist())]
+
+    def _search(self, points: Points, k: int, bar: Callable[[slice], Mask | None], shut: Mask | None = None) -> Nearest:
+        """`bar` marks the cases in a block to leave out, and `shut` marks whole blocks."""
         keys = []
-        for start in range(0, len(points), 16 * _QUERIES_AT_ONCE):
-            shortlist = Shortlist(points[start : start + 16 * _QUERIES_AT_ONCE], k)
-            for block, queries in self._visits(shortlist, blocks):
-                cases = slice(*self.arrays["edges"][block : block + 2])
-                kept = allowed(cases)
-                parts = [self.arrays[name][cases][kept] for name in ("vectors", "lengths", "rows")]
-                for first in range(0, len(queries) if len(parts[0]) else 0, _QUERIES_AT_ONCE):
+        for start in range(0, len(points), _QUERIES_PER_SEARCH):
+            shortlist = Shortlist(points[start : start + _QUERIES_PER_SEARCH], k)
+            for block, queries in self._visits(shortlist, shut):
+                cases = self._blocks[block]
+                parts = self.vectors[cases], self.arrays["lengths"][cases], self.rows[cases], bar(cases)
+                for first in range(0, len(queries), _QUERIES_AT_ONCE):
                     shortlist.offer(queries[first : first + _QUERIES_AT_ONCE], *parts)
             keys.append(shortlist.keys)
         return unpack(np.concatenate(keys))
 
-    def _visits(self, shortlist: Shortlist, allowed: Mask | None) -> Iterator[tuple[int, Integers]]:
+    def _visits(self, shortlist: Shortlist, shut: Mask | None) -> Iterator[tuple[int, Integers]]:
         """Send each query to its nearest block first, and then to every block that could still hold a nearer case."""
-        blocks = np.arange(len(self.arrays["lows"])) if allowed is None else np.flatnonzero(allowed)
-        if not len(blocks):
-            return
-        bounds = _box_distances(shortlist.points, self.arrays["lows"][blocks], self.arrays["highs"][blocks])
+        bounds = _box_distances(shortlist.points, self.arrays["lows"], self.arrays["highs"])
+        if shut is not None:
+            bounds[shut] = np.inf
         homes = bounds.argmin(axis=0)
-        for home in np.unique(homes):
-            yield blocks[home], np.flatnonzero(homes == home)
-        bounds[homes, np.arange(len(homes))] = np.nan
-        hopeful = np.flatnonzero((bounds <= shortlist.limits()).any(axis=1))
-        for place in hopeful[np.fmin.reduce(bounds[hopeful], axis=1).argsort()]:
-            if len(queries := np.flatnonzero(bounds[place] <= shortlist.limits())):
-                yield blocks[place], queries
+        for home in set(homes.tolist()):
+            queries = (homes == home).nonzero()[0]
+            bounds[home, queries] = np.inf
+            if shut is None or not shut[home]:
+                yield home, queries
+        nearest = (bounds - np.minimum(shortlist.limits, _LARGEST)).min(axis=1)
+        for block in nearest.argsort()[: np.count_nonzero(nearest <= 0)].tolist():
+            if len(queries := (bounds[block] <= np.minimum(shortlist.limits, _LARGEST)).nonzero()[0]):
+                yield block, queries
 
 
 def _box_distances(points: Points, lows: Floats, highs: Floats) -> Floats:

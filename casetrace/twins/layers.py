@@ -59,6 +59,8 @@ class FeatureLayer:
     def record(self, batch: Batch) -> tuple[list[Tensor], Tensor, Head | None]:
         """Return the features in their parts (inputs first, then embeddings), the logits and the head."""
         tape = Tape(len(batch[0]), lookups=self.module is None)
+        dense = isinstance(self.module, nn.Linear) and not torch.is_grad_enabled()
+        forward = self.network.fastest(batch) if dense else self.network
         with ExitStack() as stack:
             if self.module is None:
                 batch = tuple(tape.watch(part) if part.is_floating_point() else part for part in batch)
@@ -67,7 +69,7 @@ class FeatureLayer:
             else:
                 stack.enter_context(self.module.register_forward_hook(lambda _, args, out: self._watch(tape, out)))
             with tape, exact_arithmetic():
-                logits = self.network(batch)
+                logits = forward(batch)
         return tape.features, logits, tape.head(logits)
 
     def reference(self, like: Batch) -> Tensor:
@@ -77,12 +79,12 @@ class FeatureLayer:
             self._reference = torch.zeros_like(features) if self.module is None else features
         return self._reference
 
-    def _watch(self, tape: Tape, value: Tensor | tuple[Tensor, ...]) -> Tensor | tuple[Tensor, ...]:
+    def _watch(self, tape: Tape, value: object) -> object:
         """A module that is called more than once counts at its first call."""
         if tape.features:
             return value
         if isinstance(value, tuple) and value:
-            return (self._watch(tape, value[0]), *value[1:])  # type: ignore[return-value]
+            return (self._watch(tape, value[0]), *value[1:])
         if not (isinstance(value, Tensor) and value.is_floating_point() and value.shape[:1] == (tape.rows,)):
             raise Refused(f'Layer "{self.name}" does not give a row of numbers for each instance. Choose another.')
         return tape.watch(value)

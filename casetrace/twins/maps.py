@@ -15,7 +15,7 @@ from casetrace.twins.layers import FeatureLayer
 _LARGEST_GRID = 32
 
 
-@torch.enable_grad()  # type: ignore[no-untyped-call]
+@torch.enable_grad()
 def activation_maps(layer: FeatureLayer, batch: Batch, feature: int, sign: float) -> Tensor | None:
     """Return (rows, height, width) from 0 to 1, or None if the feature does not come from a convolution.
 

@@ -56,7 +56,7 @@ def is_elementwise(step: Step) -> bool:
     return step.name in _ELEMENTWISE | _QUOTIENTS and len(step.inputs) == 1
 
 
-@torch.enable_grad()  # type: ignore[no-untyped-call]
+@torch.enable_grad()
 def multipliers(head: Head, rule: Rule, features: Tensor, reference: Tensor, aim: Tensor) -> tuple[Tensor, Tensor]:
     """Return each feature's multiplier for the logits weighted by `aim`, and that sum of logits at the reference."""
     features = features.detach().requires_grad_()

@@ -132,4 +132,4 @@ def _sample(
 def _relative(fits: Floats) -> Floats:
     """Scale each query's weights to a mean of 1, which keeps its order of cases. A flat fit weighs all alike."""
     means = fits.mean(axis=1, keepdims=True, dtype=np.float64)
-    return np.divide(fits, means, out=np.ones(fits.shape), where=means > 0).astype(np.float32)
+    return np.asarray(np.divide(fits, means, out=np.ones(fits.shape), where=means > 0), np.float32)

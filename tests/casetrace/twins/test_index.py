@@ -13,6 +13,8 @@ from casetrace.twins.search import Points
 def small_blocks(monkeypatch):
     for name, size in (("_BLOCK", 32), ("_ROWS_TO_CHOOSE_A_SPLIT", 8), ("_QUERIES_AT_ONCE", 2)):
         monkeypatch.setattr(module, name, size)
+    monkeypatch.setattr(module, "_QUERIES_PER_SEARCH", 20)
+    monkeypatch.setattr("casetrace.twins.search._GROUPS", 4)
 
 
 def cases(kind, random, count):
@@ -45,7 +47,7 @@ def test_every_search_finds_what_brute_force_finds_with_ties_by_row(kind, weight
         assert found.distances == pytest.approx(np.sqrt(np.take_along_axis(squares, order, 1)), rel=1e-5)
 
     some = random.random(400) < 0.3
-    check(index.nearest(points, 5), True, 5)
+    check(index.nearest(points, 2), True, 2)
     check(index.nearest(points, 50), True, 50)
     check(index.nearest_right(points, 1), labels == predictions, 1)
     check(index.nearest_unlike(points, 2), (labels != 2) & (predictions != 2), 1)
