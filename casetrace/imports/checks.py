@@ -1,29 +1,31 @@
 """Whether an imported run is the model that its owner has. Explaining any other would mislead."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 
-from casetrace.arrays import Floats
-from casetrace.data.instances import UNKNOWN, Instances
+from casetrace.arrays import Floats, Integers
+from casetrace.data.instances import Instances
+from casetrace.data.schema import Schema
 from casetrace.errors import Refused
 from casetrace.imports.samples import sample_rows
 from casetrace.networks.blueprints import Blueprint
-from casetrace.networks.class_order import check_width
+from casetrace.networks.class_order import check_width, output_positions
 from casetrace.networks.factories import call_theirs
 from casetrace.networks.network import Network
+from casetrace.recording.folder import Witness
 
 _PREDICTIONS = 512
 _TRIAL_ROWS = 32
 # Half precision, on either side, moves a logit by up to about a hundredth of the largest.
 _ROUNDING = 0.02
+# Image files may have been resized on import, before the model's own transform resizes them again.
+_RESAMPLING = 0.15
 _ADVICE = "Check the preprocessing, the order of the classes, the deployed checkpoint and the threshold."
 
 
-def check_model(blueprint: Blueprint, network: Network, instances: Instances) -> None:
+def check_model(blueprint: Blueprint, network: Network, instances: Instances, rows: Integers) -> None:
     """Try the deployed checkpoint on a few instances."""
-    model, sample = blueprint.model, instances.take(sample_rows(len(instances), _TRIAL_ROWS))
+    model, sample = blueprint.model, instances.take(rows[sample_rows(len(rows), _TRIAL_ROWS)])
     if instances.schema.kind == "table" and not (model and model.preprocess):
         raise Refused(
             "A model that was trained elsewhere expects its table encoded as it was then. "
@@ -46,17 +48,14 @@ def check_model(blueprint: Blueprint, network: Network, instances: Instances) ->
         _refuse_unclear_output(logits)
 
 
-def check_predictions(network: Network, blueprint: Blueprint, predicted: Instances) -> int:
+def check_predictions(blueprint: Blueprint, network: Network, predicted: Instances) -> int:
     """Compare a sample of inputs, labelled with the owner's own predictions, and return how many were compared."""
-    known = np.flatnonzero(predicted.labels != UNKNOWN)
-    if not len(known):
-        raise Refused('The predictions file needs a column "prediction", or images in a folder for each prediction.')
-    rows = known[sample_rows(len(known), _PREDICTIONS)]
+    rows = sample_rows(len(predicted), _PREDICTIONS)
     theirs = predicted.labels[rows]
     logits = network.logits(blueprint.inputs(predicted.take(rows)))
     scores = network.rule.scores(logits)
     behind = scores.max(1) - scores[np.arange(len(rows)), theirs]
-    if len(wrong := np.flatnonzero(behind > _tolerance(logits))):
+    if len(wrong := np.flatnonzero(behind > _tolerance(logits, predicted.schema))):
         first, classes = wrong[0], predicted.schema.classes
         raise Refused(
             f"The imported model differs from yours on {len(wrong)} of {len(rows)} predictions: for row {rows[first]} "
@@ -65,23 +64,29 @@ def check_predictions(network: Network, blueprint: Blueprint, predicted: Instanc
     return len(rows)
 
 
-def check_logits(network: Network, blueprint: Blueprint, sample: Instances, theirs: Sequence[Sequence[float]]) -> int:
-    """Compare with the logits that the Recorder saw, given in the dataset's order of classes."""
-    ours, recorded = _centred(network.logits(blueprint.inputs(sample))), _centred(np.array(theirs))
-    if wrong := int((np.abs(ours - recorded).max(1) > _tolerance(recorded)).sum()):
+def check_witness(blueprint: Blueprint, network: Network, taught: Instances, witness: Witness) -> int:
+    """Compare with the logits that the Recorder saw in training, and return on how many instances."""
+    if not 0 <= min(witness.rows) <= max(witness.rows) < len(taught):
+        raise Refused(f"The checkpoints were recorded with another training set than this one of {len(taught):,} rows.")
+    recorded = np.array(witness.logits)[:, output_positions(witness.classes, taught.schema.classes)]
+    ours = network.logits(blueprint.inputs(taught.take(np.array(witness.rows))))
+    gaps = np.abs(_centred(ours) - _centred(recorded)).max(1)
+    if len(wrong := np.flatnonzero(~(gaps <= _tolerance(recorded, taught.schema)))):
         raise Refused(
-            f"The imported model's outputs differ from those recorded in training on {wrong} of {len(sample)} "
-            "instances. Its factory must build the same network, and preprocess a raw instance as the training did."
+            f"The imported model's outputs differ from those recorded in training on {len(wrong)} of {len(ours)} "
+            f"instances, such as row {witness.rows[wrong[0]]}. Its factory must build the same network, with the "
+            "same order of classes, and preprocess a raw instance as the training did."
         )
-    return len(sample)
+    return len(ours)
 
 
 def _centred(logits: Floats) -> Floats:
     return np.asarray(logits - logits.mean(1, keepdims=True))
 
 
-def _tolerance(logits: Floats) -> Floats:
-    return np.asarray(_ROUNDING * np.maximum(1, np.abs(_centred(logits)).max(1)))
+def _tolerance(logits: Floats, schema: Schema) -> Floats:
+    share = _RESAMPLING if schema.kind == "image" and not schema.stored else _ROUNDING
+    return np.asarray(share * np.maximum(1, np.abs(_centred(logits)).max(1)))
 
 
 def _same(first: torch.Tensor, second: torch.Tensor) -> bool:

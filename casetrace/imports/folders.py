@@ -10,6 +10,7 @@ from casetrace.errors import Refused
 SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".pth.tar", ".bin")
 MAX_CHECKPOINTS = 1000
 
+_TIMES = 10**7
 _EPOCH = re.compile(r"(?<![a-z])(?:epoch|ep)[-_= ]?(\d+)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(?<!\d)(?<!\d\.)\d+(?!\.?\d)")
 _NOT_WEIGHTS = re.compile(r"optim|scheduler|scaler|rng_state|training_args", re.IGNORECASE)
@@ -20,6 +21,7 @@ class Sequenced:
     """A run's checkpoints by name, from the first to the deployed one."""
 
     names: tuple[str, ...]
+    epochs: tuple[int, ...]
     left_out: tuple[str, ...]
     """Later than the deployed checkpoint, or without an epoch number."""
 
@@ -41,6 +43,10 @@ def find_checkpoints(path: Path) -> dict[str, Path]:
     return found
 
 
+def is_pickle(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES[1:])
+
+
 def sequence(names: Sequence[str], deployed: str | None, same: Callable[[str, str], bool]) -> Sequenced:
     """Order checkpoints by epoch, up to the `deployed` epoch number or name, which is by default the last.
 
@@ -57,7 +63,9 @@ def sequence(names: Sequence[str], deployed: str | None, same: Callable[[str, st
     kept = ordered[: ordered.index(last) + 1] if ordered else [last]
     if len(kept) > MAX_CHECKPOINTS:
         raise Refused(f"A run can have {MAX_CHECKPOINTS} checkpoints, not {len(kept)}. Keep one for each epoch.")
-    return Sequenced(tuple(kept), tuple(name for name in names if name not in kept))
+    # Numbers that are times rather than epochs still give the order.
+    numbers = [epochs[name] for name in kept] if epochs.get(last, _TIMES) < _TIMES else range(1, len(kept) + 1)
+    return Sequenced(tuple(kept), tuple(numbers), tuple(name for name in names if name not in kept))
 
 
 def _epoch_numbers(names: Sequence[str]) -> dict[str, int]:

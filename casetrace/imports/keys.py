@@ -56,7 +56,7 @@ def _prefix(saved: Weights, wanted: Iterable[str], name: str) -> str:
         for start in (0, *(separator.end() for separator in re.finditer(r"[./]", key))):
             if key[start:] in names:
                 found[key[:start]][key[start:]] = tensor
-    if not found:
+    if all(2 * len(tensors) < len(names) for tensors in found.values()):
         return next(iter(Counter(_container(key) for key in saved).most_common(1)), ("",))[0]
     best, *others = sorted(found, key=lambda prefix: (-len(found[prefix]), len(prefix)))
     for other in others:

@@ -25,6 +25,8 @@ from casetrace.networks.training import Epoch, Trained, train
 from casetrace.progress import Progress, silent
 from casetrace.recipes import Architecture, DecisionRule, Recipe
 
+_TRUTHS = (("false", "true"), ("false",), ("true",))
+
 
 @dataclass(frozen=True)
 class Blueprint:
@@ -41,12 +43,20 @@ class Blueprint:
 
     def build(self, *, download: bool = False) -> nn.Module:
         """Make a network whose logits are in the schema's order. Pretrained weights come only with `download`."""
-        model = self._make(download)
-        order = self.architecture.classes if model.classes is None else model.classes
-        positions = output_positions(order, self.schema.classes)
+        model, positions = self._make(download), self.positions
         if positions == sorted(positions) and model.outputs != "probabilities":
             return model.module
         return Adapted(model.module, positions, probabilities=model.outputs == "probabilities")
+
+    @cached_property
+    def positions(self) -> list[int]:
+        """Each class's place among the model's own outputs."""
+        order = self.architecture.classes if self.model is None or self.model.classes is None else self.model.classes
+        return output_positions(order, self.schema.classes)
+
+    def rule_for(self, threshold: float | None) -> DecisionRule:
+        """An owner's threshold is on the model's own second output, and a rule's is on the dataset's second class."""
+        return DecisionRule(round(1 - threshold, 15) if threshold and self.positions == [1, 0] else threshold)
 
     def _make(self, download: bool) -> Model:
         if self.factory:
@@ -58,7 +68,8 @@ class Blueprint:
     def inputs(self, instances: Instances) -> Inputs:
         """A factory without preprocessing gets arrays as they are, images in [0, 1], and tables encoded as built in."""
         if self.model and self.model.preprocess:
-            return preprocessed(instances, self.model.preprocess)
+            truths = [part.column for part in self.encoding.one_hot if part.categories in _TRUTHS]
+            return preprocessed(instances, self.model.preprocess, truths)
         if self.model and self.schema.kind != "table" and not are_pictures(self.schema):
             return Inputs.of(as_given(instances))
         if self.model or self.architecture.built_in:

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from casetrace.data.cells import Vocabulary
 from casetrace.errors import Refused
 from casetrace.networks.outputs import call_for_logits
 
@@ -12,9 +13,10 @@ from casetrace.networks.outputs import call_for_logits
 def output_positions(theirs: Sequence[object] | None, classes: Sequence[str]) -> list[int]:
     """For each of the dataset's classes, find its place among the model's."""
     names = list(classes) if theirs is None else [str(label) for label in theirs]
-    if sorted(names) != sorted(classes):
+    found = list(map(Vocabulary(classes).find, names))
+    if len(found) != len(classes) or set(found) != set(range(len(classes))):
         raise Refused(f"The model's classes are {', '.join(names)}, and the dataset's are {', '.join(classes)}.")
-    return [names.index(label) for label in classes]
+    return sorted(range(len(found)), key=lambda place: found[place] or 0)
 
 
 class Adapted(nn.Module):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from PIL import Image
 from torch import Tensor
@@ -21,8 +23,11 @@ _CACHE_BYTES = 2**30
 _TABLE_BLOCK = 4096
 
 
-def preprocessed(instances: Instances, preprocess: Callable[[Any], Any]) -> Inputs:
-    """Run `preprocess` on tables and arrays a batch at a time, and on images one by one."""
+def preprocessed(instances: Instances, preprocess: Callable[[Any], Any], truths: Sequence[str] = ()) -> Inputs:
+    """Run `preprocess` on tables and arrays a batch at a time, and on images one by one.
+
+    A table's columns that are named in `truths` hold true and false, and reach it as booleans.
+    """
 
     def run(raw: object) -> Batch:
         return _arguments(call_theirs("The model's preprocessing", preprocess, raw))
@@ -33,7 +38,7 @@ def preprocessed(instances: Instances, preprocess: Callable[[Any], Any]) -> Inpu
             each = [run(_picture(pixels[row])) for row in rows]
             return tuple(torch.stack(parts) for parts in zip(*each, strict=True))
         chosen = instances.take(rows)
-        batch = run(chosen.values.to_pandas() if instances.schema.kind == "table" else as_given(chosen).copy())
+        batch = run(_frame(chosen.values, truths) if instances.schema.kind == "table" else as_given(chosen).copy())
         if any(part.shape[:1] != (len(rows),) for part in batch):
             shapes = ", ".join(str(tuple(part.shape)) for part in batch)
             raise Refused(f"The model's preprocessing turned {len(rows)} row(s) into {shapes}. It must keep every row.")
@@ -54,6 +59,12 @@ def are_pictures(schema: Schema) -> bool:
 
 def as_given(instances: Instances) -> Array:
     return Encoding.unchanged(instances.schema).encode(instances)
+
+
+def _frame(table: pa.Table, truths: Sequence[str]) -> Any:
+    for name in truths:
+        table = table.set_column(table.column_names.index(name), name, pc.equal(table[name], pa.scalar("true")))
+    return table.to_pandas()
 
 
 def _picture(pixels: Array) -> Image.Image:

@@ -1,4 +1,4 @@
-"""Writing a training set as a file that Casetrace imports, with each item at its own row."""
+"""Writing a training set of images or tensors as a file that Casetrace imports, with each item at its own row."""
 
 import io
 import zipfile
@@ -7,48 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from PIL import Image
 
 from casetrace.arrays import Array
 from casetrace.errors import Refused
-from casetrace.imports.samples import sample_rows
 from casetrace.recording.folder import replacing
 from casetrace.recording.views import View, as_array
-
-_ROWS_COMPARED = 2000
 
 
 class _MixedShapes(Exception):
     pass
-
-
-def write_table(view: View, rows: Any, label: str, stem: Path) -> tuple[Path, dict[int, str]]:
-    """Write the raw rows behind a dataset. Also return the label that each class number turns out to stand for."""
-    table = pa.Table.from_pandas(rows, preserve_index=False) if hasattr(rows, "iloc") else pa.table(rows)
-    source, places = view.source()
-    if len(table) != len(view):
-        if len(table) != len(source):
-            raise Refused(f"There are {len(table)} rows for {len(view)} items. Give one row for each, in their order.")
-        table = table.take(pa.array(places))
-    if label not in table.column_names:
-        raise Refused(f'The rows have no column "{label}". Name the label\'s column with `label=`.')
-    labels = [str(value) for value in table[label].to_pylist()]
-    one_of_each = {value: row for row, value in enumerate(labels)}.values()
-    names: dict[int, str] = {}
-    for row in (*one_of_each, *sample_rows(len(view), _ROWS_COMPARED).tolist()):
-        if (name := names.setdefault(number := view[row][1], labels[row])) != labels[row]:
-            raise Refused(
-                f'Class {number} is "{name}" in one row and "{labels[row]}" in row {row}. '
-                "Give the rows in the dataset's own order."
-            )
-    if table[label].null_count:
-        raise Refused(f'{table[label].null_count} of the rows have no "{label}".')
-    table = table.set_column(table.column_names.index(label), label, pa.array(labels))
-    with replacing(path := stem.with_suffix(".parquet")) as partial:
-        pq.write_table(table, partial)
-    return path, names
 
 
 def write_items(view: View, classes: Sequence[str] | None, stem: Path) -> tuple[Path, int]:

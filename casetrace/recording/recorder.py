@@ -8,11 +8,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+import pyarrow as pa
 import torch
 from safetensors import safe_open
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from casetrace.data.cells import text_of
 from casetrace.data.schema import ReadOptions
 from casetrace.errors import Refused
 from casetrace.imports.samples import sample_rows
@@ -21,8 +23,9 @@ from casetrace.networks.factories import describe
 from casetrace.networks.outputs import call_for_logits
 from casetrace.networks.randomness import random_state_kept
 from casetrace.recipes import DecisionRule, Recipe
-from casetrace.recording.datasets import write_items, write_table
+from casetrace.recording.datasets import write_items
 from casetrace.recording.folder import Recording, Witness, checkpoint_name, read_recording, recorded_epochs, replacing
+from casetrace.recording.tables import raw_table, table_options, telling_rows, write_table
 from casetrace.recording.views import Transform, View
 
 logger = logging.getLogger("casetrace")
@@ -39,7 +42,7 @@ class Recorder:
                 recorder.checkpoint()
 
     `data` and `validation` are Datasets or DataLoaders. For a table, `rows` and `validation_rows` are the DataFrames
-    that they were made from, and `label`, `id` and `category` name columns. `transform` is the evaluation transform.
+    that they were made from, and `label` and `id` name columns. `transform` is the evaluation transform.
     `classes` names the class numbers. In distributed training only the first process records.
     """
 
@@ -56,7 +59,6 @@ class Recorder:
         validation_rows: Any = None,
         label: str = "label",
         id: str | None = None,
-        category: Sequence[str] = (),
         threshold: float | None = None,
         recipe: Recipe | None = None,
         resume: bool = False,
@@ -75,17 +77,21 @@ class Recorder:
         with random_state_kept():
             view = View(data, transform)
             view.refuse_randomness()
-            self._rows = sample_rows(len(view), _WITNESSED_ROWS).tolist()
+            table = None if rows is None else raw_table(view, rows, label)
+            telling = [] if table is None else telling_rows(table)
+            self._rows = sorted({*sample_rows(len(view), _WITNESSED_ROWS).tolist(), *telling})
             self._sample = view.batch(self._rows)
             if earlier:
                 self.recording = replace(earlier, deployed=None)
             else:
-                training, names = self._write("training", view, rows, label, classes or view.classes())
-                options = ReadOptions() if rows is None else ReadOptions(label, id, category=tuple(category))
+                classes = view.classes() if classes is None else classes
+                training, names = self._write("training", view, table, label, classes)
+                options = ReadOptions() if table is None else table_options(table, label, id)
                 self.recording = Recording(training, names, None, options, threshold=threshold, recipe=recipe)
                 if validation is not None:
-                    (held := View(validation, transform)).refuse_randomness()
-                    file, _ = self._write("validation", held, validation_rows, label, names)
+                    (view := View(validation, transform)).refuse_randomness()
+                    table = None if rows is None else raw_table(view, validation_rows, label)
+                    file, _ = self._write("validation", view, table, label, names)
                     self.recording = replace(self.recording, validation=file)
         self.recording.write(self.folder)
 
@@ -121,13 +127,13 @@ class Recorder:
             self.finish()
 
     def _write(
-        self, name: str, view: View, rows: Any, label: str, classes: Sequence[object] | None
+        self, name: str, view: View, table: pa.Table | None, label: str, classes: Sequence[object] | None
     ) -> tuple[str, tuple[str, ...]]:
-        named = None if classes is None else tuple(map(str, classes))
-        if rows is None:
+        named = None if classes is None else tuple(map(text_of, classes))
+        if table is None:
             path, highest = write_items(view, named, self.folder / name)
             return path.name, named or tuple(map(str, range(highest + 1)))
-        path, found = write_table(view, rows, label, self.folder / name)
+        path, found = write_table(view, table, label, self.folder / name)
         named = named or tuple(found[number] for number in sorted(found))
         for number, value in found.items():
             if named[number : number + 1] != (value,):
