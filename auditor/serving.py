@@ -13,6 +13,7 @@ import click
 from django.conf import settings
 from waitress.server import BaseWSGIServer, create_server
 
+from auditor.checks import CHECKS
 from casebase.models import Queue
 from casetrace.errors import Refused
 from workers import embedded
@@ -24,9 +25,19 @@ _THREADS = 48
 logger = logging.getLogger(__name__)
 
 
+def check() -> None:
+    """Refuse to start without a vital part."""
+    for one in CHECKS:
+        if problem := one.problem():
+            if one.vital:
+                raise Refused(problem)
+            logger.warning(problem)
+
+
 def listen(host: str, port: int) -> BaseWSGIServer:
     from auditor.wsgi import application
 
+    check()
     try:
         server = create_server(
             application,
@@ -62,6 +73,7 @@ def _supervise(queue: Queue) -> NoReturn:
 
 
 def work(queue: Queue, *, supervised: bool) -> None:
+    check()
     if supervised:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     if queue == Queue.TRAIN and hasattr(os, "nice"):

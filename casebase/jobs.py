@@ -116,11 +116,11 @@ def sweep() -> None:
     now = timezone.now()
     abandoned = Job.objects.filter(state=JobState.RUNNING, lease_ends__lt=now)
     if abandoned.exists():
-        abandoned.filter(attempts__gte=MAX_ATTEMPTS).update(
-            state=JobState.FAILED,
-            finished=now,
-            error=f"Its worker died {MAX_ATTEMPTS} times while running it. It may need more memory than there is.",
+        spent = abandoned.filter(attempts__gte=MAX_ATTEMPTS)
+        spent.filter(error="").update(
+            error=f"Its worker died {MAX_ATTEMPTS} times while running it. It may need more memory than there is."
         )
+        spent.update(state=JobState.FAILED, finished=now)
         _requeue(abandoned)
     wake()
     if settings.REDIS_URL:

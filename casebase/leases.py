@@ -65,10 +65,14 @@ class Lease:
 
     def finish(self, result: object = None) -> None:
         """Call it in the transaction that writes the results, which is then undone if the lease is lost."""
-        self._end(JobState.DONE, result=plain(result), done=F("total"))
+        self._end(JobState.DONE, result=plain(result), error="", done=F("total"))
 
     def fail(self, error: str, *, refused: bool) -> None:
         self._end(JobState.FAILED, error=error, refused=refused)
+
+    def stumble(self, error: str, *, counts: bool) -> None:
+        """Note an outage, and leave the lease to run out, so that the job is tried again after a pause."""
+        self._update(error=error, attempts=F("attempts") - int(not counts))
 
     def release(self) -> None:
         """Hand the job back unfinished, at no cost to its attempts."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from uuid import UUID
 
 import msgspec
-from casetrace.remedies.trials import check_edits
 from django.db import transaction
 
 from casebase import analyses, datasets, jobs, ledger, names, runs
@@ -17,6 +16,7 @@ from casebase.models.remedies import RemedyEvidence, RemedyOptions
 from casetrace.errors import Refused
 from casetrace.recipes import Edits
 from casetrace.remedies.results import Plan
+from casetrace.remedies.trials import check_edits
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class TrialOrder(jobs.Order):
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(msgspec.json.encode([self.seed, self.edits], order="sorted")).hexdigest()
+        return hashlib.sha256(msgspec.json.encode(plain([self.seed, self.edits]), order="sorted")).hexdigest()
 
 
 @transaction.atomic

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from casetrace.remedies.outcomes import Probes, answers, observe
-from casetrace.remedies.verdicts import judge
-
 from casebase import remedies
 from casebase.flags import regression_set
 from casebase.models import Decision, Remedy
 from casebase.models.remedies import RemedyEvidence, Shift
 from casetrace.networks.network import Network
 from casetrace.progress import Progress
+from casetrace.remedies.outcomes import Probes, answers, observe
 from casetrace.remedies.results import Trial
+from casetrace.remedies.verdicts import judge
 from workers.loading import LoadedRun, load
 
 _LISTED = 100

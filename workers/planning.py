@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
-from casetrace.causes.suspects import suspects
-from casetrace.remedies.plans import search_plan
-
 from casebase.models import Flag, Remedy
 from casebase.models.remedies import Source
+from casetrace.causes.suspects import suspects
 from casetrace.networks.network import History
 from casetrace.networks.training import Trained
 from casetrace.progress import Progress
 from casetrace.recipes import Edits
+from casetrace.remedies.plans import search_plan
 from casetrace.remedies.results import Plan
 from workers.loading import LoadedRun
 from workers.sets import Sets

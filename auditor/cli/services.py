@@ -1,10 +1,11 @@
-"""Commands that keep running."""
+"""Commands that keep running, and the check that they can."""
 
 import click
 from django.contrib.auth.models import User
 
 from auditor import serving
-from auditor.cli.base import Body, command
+from auditor.checks import CHECKS
+from auditor.cli.base import Body, Output, command
 from casebase import projects
 from casebase.access import OPERATOR
 from casebase.models import Project, Queue, Role
@@ -39,4 +40,13 @@ def worker(queue: str, supervised: bool) -> None:
 @command()
 def scheduler() -> None:
     """Send lost jobs again, seal the ledger and make reports when they are due."""
+    serving.check()
     schedule()
+
+
+@command(database=False)
+def check() -> Output:
+    """Try the database, the file store and the broker."""
+    problems = {one.name: one.problem() for one in CHECKS}
+    text = "\n".join(problem or f"The {name} works." for name, problem in problems.items())
+    return Output(problems, text, ok=not any(problems.values()))

@@ -4,3 +4,5 @@ from auditor.settings.api import *  # noqa: F403
 from auditor.settings.core import *  # noqa: F403
 from auditor.settings.mail import *  # noqa: F403
 from auditor.settings.web import *  # noqa: F403
+
+MIDDLEWARE = ["auditor.monitoring.observe", *MIDDLEWARE]  # noqa: F405

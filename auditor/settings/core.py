@@ -43,6 +43,11 @@ STORAGES: dict[str, dict[str, Any]] = {
     "default": {"BACKEND": "casebase.storage.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if _bucket := env("CASETRACE_S3_BUCKET"):
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {"bucket_name": _bucket, "max_memory_size": 16 << 20},
+    }
 MEDIA_ROOT = CASETRACE_HOME / "files"
 FILE_UPLOAD_TEMP_DIR = str(CASETRACE_HOME / "tmp")
 
@@ -58,10 +63,19 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_POOL = "solo"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
+_LOG_FIELDS = {"fmt": "{asctime} {levelname} {name}: {message}", "style": "{"}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"()": "logging.Formatter", **_LOG_FIELDS},
+        "json": {"()": "pythonjsonlogger.json.JsonFormatter", **_LOG_FIELDS},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": env("CASETRACE_LOG_FORMAT") or "text"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        **{name: {"level": env("CASETRACE_LOG_LEVEL") or "WARNING"} for name in ("auditor", "casebase", "workers")},
+        # Each would only repeat the line that auditor.monitoring writes for a request.
+        **{name: {"level": "ERROR"} for name in ("django.request", "waitress.queue")},
+    },
 }

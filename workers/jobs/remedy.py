@@ -1,12 +1,12 @@
 """Plan a remedy, hand out its retrainings, and judge them."""
 
-from casetrace.remedies.trials import list_trials
 from django.db import transaction
 
 from casebase import jobs, remedies
 from casebase.leases import Lease
 from casebase.models import Remedy
 from casetrace.remedies.results import Trial
+from casetrace.remedies.trials import list_trials
 from workers.findings import traits_of
 from workers.judging import weigh
 from workers.loading import LoadedRun, load

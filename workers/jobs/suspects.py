@@ -1,9 +1,8 @@
 """Rank likely label errors."""
 
-from casetrace.causes.suspects import suspects
-
 from casebase.analyses import SuspectsOrder
 from casebase.leases import Lease
+from casetrace.causes.suspects import suspects
 from workers.findings import conclude
 from workers.loading import load
 

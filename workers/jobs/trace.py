@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from casetrace.causes.trace import trace
 
 from casebase import citations
 from casebase.analyses import Related, TracedInstance, TraceOrder, TraceResult
 from casebase.leases import Lease
 from casebase.models import Flag
 from casetrace.causes.results import Cause
+from casetrace.causes.trace import trace
 from workers.findings import conclude, traits_of
 from workers.loading import LoadedRun, load
 from workers.sets import FORMS, Sets
