@@ -1,61 +1,108 @@
-"""Records as the JSON that the command line prints and the API returns."""
+"""Records as the JSON that the command line prints and the API returns. The shapes are in `casetrace.api`."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
-from uuid import UUID
+
+import msgspec
+from django.contrib.auth.models import User
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast, Length
 
 from casebase import analyses
-from casebase.models import Analysis, Dataset, Explanation, Flag, Promotion, Remedy, Run, plain
-from casebase.models.remedies import RemedyEvidence, RemedyOptions
-from casetrace.causes.results import Common
-from casetrace.data.schema import Column
-from casetrace.recipes import Architecture, DecisionRule, Edits, Recipe
+from casebase.models import (
+    Analysis,
+    Comment,
+    Dataset,
+    Decision,
+    Explanation,
+    Flag,
+    Job,
+    JobState,
+    Note,
+    Project,
+    Promotion,
+    Remedy,
+    Run,
+    Token,
+    Upload,
+    Version,
+    plain,
+)
+from casetrace import explanations
+from casetrace.api.analyses import AnalysisSummary
+from casetrace.api.datasets import DatasetSummary, UploadSummary, VersionSummary
+from casetrace.api.decisions import CommentSummary, DecisionSummary, FlagSummary
+from casetrace.api.envelopes import JobSummary
+from casetrace.api.projects import ProjectSummary, TokenSummary
+from casetrace.api.remedies import Change, RemedySummary
+from casetrace.api.runs import PromotionSummary, RunSummary
+from casetrace.recipes import Edits
+
+_LISTS = {"suspects": "instances", "regression": "flags"}
+_read_explanation = msgspec.json.Decoder(explanations.Explanation).decode
 
 
-@dataclass(frozen=True)
-class DatasetSummary:
-    dataset: str | None
-    kind: str
-    instances: int
-    classes: dict[str, int]
-    features: tuple[Column, ...]
-    shape: tuple[int, ...]
-    validation: int
-    notes: list[str]
-    created: datetime
+def _name(user: User | None) -> str | None:
+    return user.username if user else None
 
 
-def of_dataset(dataset: Dataset) -> DatasetSummary:
-    schema, held = dataset.schema, dataset.validation.size if dataset.validation else 0
-    return DatasetSummary(
-        dataset.name,
-        schema.kind,
-        dataset.size,
-        dataset.counts,
-        schema.columns,
-        schema.shape,
-        held,
-        dataset.notes,
-        dataset.created,
+def _text(note: Note) -> str | None:
+    return None if note.erased else note.text
+
+
+def of_project(project: Project) -> ProjectSummary:
+    return ProjectSummary(project.name, project.live.name if project.live else None, project.group_column, project.created)
+
+
+def of_token(token: Token, secret: str | None = None) -> TokenSummary:
+    return TokenSummary(token.id, token.name, token.user.username, token.expires, token.revoked, token.created, secret)
+
+
+def of_job(job: Job) -> JobSummary:
+    return JobSummary(
+        job=job.id,
+        kind=job.kind,
+        state=job.state,
+        step=job.step,
+        done=job.done,
+        total=job.total,
+        result=job.result,
+        error=job.error or None,
+        refused=job.refused,
+        parent=job.parent_id,
+        started_by=_name(job.author),
+        created=job.created,
+        finished=job.finished,
     )
 
 
-@dataclass(frozen=True)
-class RunSummary:
-    run: str
-    dataset: str | None
-    version: int
-    parent: str | None
-    live: bool
-    checkpoints: int
-    accuracy: float | None
-    architecture: Architecture
-    recipe: Recipe | None
-    rule: DecisionRule
-    notes: list[str]
-    """What was matched or skipped in its validation file."""
-    created: datetime
+def of_upload(upload: Upload) -> UploadSummary:
+    return UploadSummary(upload.id, upload.name, upload.size, upload.received, upload.created)
+
+
+def of_dataset(dataset: Dataset) -> DatasetSummary:
+    return DatasetSummary(
+        dataset=dataset.name,
+        kind=dataset.schema.kind,
+        instances=dataset.size,
+        classes=dataset.counts,
+        features=dataset.schema.columns,
+        shape=dataset.schema.shape,
+        validation=dataset.validation.size if dataset.validation else 0,
+        notes=dataset.notes,
+        created=dataset.created,
+    )
+
+
+def of_version(version: Version) -> VersionSummary:
+    return VersionSummary(
+        dataset=version.dataset.name,
+        version=version.number,
+        parent=version.parent.number if version.parent else None,
+        removed=version.edits.removed,
+        relabelled=tuple(version.edits.relabelled),
+        labels=version.edits.relabelled,
+        created=version.created,
+    )
 
 
 def of_run(run: Run) -> RunSummary:
@@ -79,17 +126,34 @@ def of_explanation(explanation: Explanation) -> dict[str, Any]:
     return {"decision": str(explanation.decision_id), **explanation.result_json}
 
 
-@dataclass(frozen=True)
-class FlagSummary:
-    flag: UUID
-    decision: UUID
-    expected: str
-    reason: str | None
-    """None once erased."""
-    state: str
-    assignee: str | None
-    raised_by: str | None
-    created: datetime
+def of_decisions(decisions: QuerySet[Decision]) -> list[DecisionSummary]:
+    """Take one query and make no model instances, since a batch has thousands."""
+    rows = decisions.values_list(
+        *("id", "run__name", "job", "input__reference", "production_label", "outcome", "review", "author__username"),
+        *("created", "job__state", "job__error", Length("input__salt"), Cast("explanation__result_json", TextField())),
+    )
+    return [_of_decision(*row) for row in rows]
+
+
+def _of_decision(*row: Any) -> DecisionSummary:
+    id, run, job, reference, production, outcome, review, author, created, job_state, error, salted, stored = row
+    result = _read_explanation(stored) if stored else None
+    failed = job_state == JobState.FAILED
+    return DecisionSummary(
+        decision=id,
+        state="erased" if not salted else "explained" if result else "failed" if failed else "pending",
+        run=run,
+        job=job,
+        reference=reference,
+        production_label=production,
+        mismatch=production != result.prediction if result and production is not None else None,
+        outcome=outcome,
+        review=review,
+        submitted_by=author,
+        created=created,
+        error=error if failed else None,
+        **(vars(result) if result else {}),
+    )
 
 
 def of_flag(flag: Flag) -> FlagSummary:
@@ -97,52 +161,27 @@ def of_flag(flag: Flag) -> FlagSummary:
         flag=flag.id,
         decision=flag.decision_id,
         expected=flag.expected,
-        reason=None if flag.reason.erased else flag.reason.text,
+        reason=_text(flag.reason),
         state=flag.state,
-        assignee=flag.assignee.username if flag.assignee else None,
-        raised_by=flag.author.username if flag.author else None,
+        assignee=_name(flag.assignee),
+        raised_by=_name(flag.author),
         created=flag.created,
     )
+
+
+def of_comment(comment: Comment) -> CommentSummary:
+    return CommentSummary(comment.id, comment.flag_id, _text(comment.note), _name(comment.author), comment.created)
+
+
+def heading_of(analysis: Analysis) -> AnalysisSummary:
+    return AnalysisSummary(analysis.id, analysis.kind, analysis.run.name, analysis.decision_id, analysis.created)
 
 
 def of_analysis(analysis: Analysis) -> dict[str, Any]:
     """A result that is a list of instances goes under `instances`."""
     result = analysis.result if isinstance(analysis.result, dict) else {_LISTS[analysis.kind]: analysis.result}
     traits = analyses.read_traits(analysis.traits)
-    common = {"common": plain(traits.common)} if traits else {}
-    return {"analysis": str(analysis.id), "kind": analysis.kind, "run": analysis.run.name, **result, **common}
-
-
-_LISTS = {"suspects": "instances", "regression": "flags"}
-
-
-@dataclass(frozen=True)
-class Change:
-    before: float | None
-    after: float | None
-
-
-@dataclass(frozen=True)
-class RemedySummary:
-    remedy: UUID
-    run: str
-    """The child's name."""
-    parent: str
-    flags: list[str]
-    state: str
-    job: UUID | None
-    options: RemedyOptions
-    verdict: str | None
-    removed: tuple[int, ...]
-    relabelled: tuple[int, ...]
-    labels: dict[int, str]
-    """The new label of each relabelled row."""
-    plan: str | None
-    accuracy: Change
-    """Of the parent and of the child, on the validation set."""
-    evidence: RemedyEvidence | None
-    common: Common | None
-    created: datetime
+    return {**plain(heading_of(analysis)), **result, **({"common": plain(traits.common)} if traits else {})}
 
 
 def of_remedy(remedy: Remedy) -> RemedySummary:
@@ -168,22 +207,12 @@ def of_remedy(remedy: Remedy) -> RemedySummary:
     )
 
 
-@dataclass(frozen=True)
-class PromotionSummary:
-    run: str
-    previous: str | None
-    rollback: bool
-    self_approved: bool
-    approved_by: str | None
-    created: datetime
-
-
 def of_promotion(promotion: Promotion) -> PromotionSummary:
     return PromotionSummary(
         run=promotion.run.name,
         previous=promotion.previous.name if promotion.previous else None,
         rollback=promotion.rollback,
         self_approved=promotion.self_approved,
-        approved_by=promotion.author.username if promotion.author else None,
+        approved_by=_name(promotion.author),
         created=promotion.created,
     )

@@ -8,6 +8,7 @@ from typing import IO
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from casebase import files
@@ -40,10 +41,11 @@ def receive_path(project: Project, path: Path, *, by: Actor) -> Upload:
 
 
 def _zip(folder: Path, target: Path) -> None:
+    from casetrace.data.image_sets import walk
+
     with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
-        for path in sorted(folder.rglob("*")):
-            if path.is_file():
-                archive.write(path, path.relative_to(folder))
+        for path in walk(folder):
+            archive.write(path, path.relative_to(folder))
 
 
 def folder_of(upload: Upload) -> str:
@@ -67,6 +69,10 @@ def discard(upload: Upload) -> None:
 
 
 def discard_stale() -> None:
-    for upload in Upload.objects.filter(created__lt=timezone.now() - KEPT):
+    discard_idle(Upload.objects.filter(created__lt=timezone.now() - KEPT))
+
+
+def discard_idle(among: QuerySet[Upload]) -> None:
+    for upload in among.all():
         if not Job.objects.filter(state__in=UNDER_WAY, order__contains=str(upload.id)).exists():
             discard(upload)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
@@ -17,15 +18,16 @@ from casetrace.arrays import Mask
 Cells: TypeAlias = "pa.ChunkedArray[Any]"
 Choice = TypeVar("Choice")
 
-_PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\u200b\ufeff"
+_PADDING = " \t\r\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\u200b\ufeff"
 _WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
+_FEW = 100
 _NO_TEXT = pa.nulls(1, pa.string())[0]
 
 
 def text_of(value: object) -> str:
     """Write a cell as its user sees it: 12.0 is "12", and an empty cell is ""."""
     if isinstance(value, str):
-        text = value.strip(_PADDING)
+        text = value.replace("\0", "").strip(_PADDING)
         return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
     if value is None or value != value:
         return ""
@@ -43,9 +45,12 @@ def cells_of(values: Sequence[object]) -> Cells:
     kinds = set(map(type, values)) - {type(None)}
     if kinds and kinds <= {int, float}:
         try:
-            return pa.chunked_array([pa.array(values, pa.float64(), from_pandas=False)])
+            return pa.chunked_array([pa.array(values, pa.float64())])
         except (pa.ArrowInvalid, OverflowError):
             pass  # A whole number too long for a float is an id, and keeps its digits as text.
+    if kinds == {str} and len(values) > _FEW:
+        with suppress(UnicodeError):
+            return tidied(pa.chunked_array([pa.array(values, pa.string())]))
     return pa.chunked_array([pa.array([text_of(value) or None for value in values], pa.string())])
 
 
@@ -68,7 +73,8 @@ def joined(parts: Sequence[Cells]) -> Cells:
 def tidied(text: Cells) -> Cells:
     """Do what `text_of` does to a whole column of strings, with null for an empty cell."""
     trimmed = pc.utf8_trim(text, _PADDING)
-    if not pc.all(pc.string_is_ascii(trimmed), min_count=0).as_py():
+    unusual = trimmed.filter(pc.invert(pc.ascii_is_printable(trimmed))).unique().to_pylist()
+    if any(text_of(value) != value for value in unusual):
         trimmed = mapped(trimmed, text_of, pa.string())
     return blanked(trimmed, [""])
 
@@ -85,9 +91,13 @@ def as_text(cells: Cells) -> Cells:
     return mapped(cells, lambda value: text_of(value) or None, pa.string())
 
 
+def among(text: Cells, words: Iterable[str]) -> Cells:
+    return pc.is_in(text, pa.array(list(words), pa.string()))
+
+
 def blanked(text: Cells, words: Iterable[str]) -> Cells:
     """Make these words null."""
-    found = pc.is_in(text, pa.array(list(words), pa.string()))
+    found = among(text, words)
     return pc.if_else(found, _NO_TEXT, text) if pc.any(found).as_py() else text
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from casetrace.arrays import Mask
 from casetrace.data import dates, numbers
-from casetrace.data.cells import Cells, as_text, blanked, filled, matching
+from casetrace.data.cells import Cells, among, as_text, blanked, filled, matching
 from casetrace.data.schema import ColumnKind, DecimalMark, Spelling
 from casetrace.data.wording import RefusedAt, counted, listed, quoted
 
@@ -21,6 +22,7 @@ MISSING = frozenset(form for word in _WORDS + _SPREADSHEET_ERRORS for form in (w
 """Missing in a column of numbers or dates. In any other they are values like the rest: NA is also Namibia."""
 
 LARGEST = float(np.finfo(np.float32).max)
+_OTHER_TRUTHS = ("True", "TRUE", "False", "FALSE")
 _SAMPLE = 1000
 _FEW = 20
 _CODE = r"^(0\d+|\d{16,})$"
@@ -37,35 +39,35 @@ class Typist:
     separator: str | None = None
     unit: str = "row"
     notes: list[str] = field(default_factory=list)
-    _samples: list[Cells] = field(default_factory=list)
+    _sample: "pa.Array[Any] | None" = None
 
     def study(self, table: Iterable[Cells]) -> None:
         """Keep the table's first rows, where one column may show how another is spelt."""
-        self._samples = [cells[:_SAMPLE] for cells in table if pa.types.is_string(cells.type)]
-        if any(len(sample) == _SAMPLE for sample in self._samples):
-            # A slice would keep its whole chunk in memory.
-            self._samples = [pa.chunked_array([pa.concat_arrays(sample.chunks)]) for sample in self._samples]
+        chunks = [chunk for cells in table if cells.type == pa.string() for chunk in cells[:_SAMPLE].chunks]
+        self._sample = pa.concat_arrays(chunks) if chunks else None
 
     @cached_property
     def spelling(self) -> Spelling:
-        sample = pa.chunked_array([chunk for cells in self._samples for chunk in cells.chunks], pa.string())
+        sample = pa.chunked_array([self._sample] if self._sample else [], pa.string())
         decimal = self.given.decimal or numbers.proven_mark(sample)
         return Spelling(decimal, self.given.dates or dates.proven_order(sample), self.given.missing)
 
     def read(self, name: str, cells: Cells, kind: ColumnKind) -> Cells:
         """Convert cells to a kind that is already known."""
         if kind == "number" and _is_numeric(cells):
-            return self._finite(name, cells.cast(pa.float64(), safe=False))
+            return self._checked(name, cells.cast(pa.float64(), safe=False))
         if kind == "date" and _is_dated(cells):
             return self._in_range(name, cells.cast(dates.TIMESTAMP, safe=False))
         text = self._text(cells)
         if kind in ("category", "text"):
-            return text
+            return _one_truth(text) if kind == "category" else text
         known = blanked(text, MISSING)
         values = self._numbers(name, known) if kind == "number" else self._dates(name, known)
         return self._accepted(name, text, known, values, kind)
 
     def infer(self, name: str, cells: Cells) -> tuple[ColumnKind, Cells]:
+        if pa.types.is_integer(cells.type) and (pc.max(cells).as_py() or 0) > 2**53:
+            cells = as_text(cells)
         if _is_numeric(cells) or _is_dated(cells):
             stored: ColumnKind = "number" if _is_numeric(cells) else "date"
             return stored, self.read(name, cells, stored)
@@ -83,7 +85,8 @@ class Typist:
                 return "number", self._accepted(name, text, known, values, "number", inferred=True)
         elif any(map(dates.is_date, sample)) and self._mostly(name, known, values := self._dates(name, known)):
             return "date", self._accepted(name, text, known, values, "date", inferred=True)
-        return self._kind_of_words(name, text), text
+        kind = self._kind_of_words(name, text)
+        return kind, self.read(name, text, kind)
 
     def _text(self, cells: Cells) -> Cells:
         text = as_text(cells)
@@ -163,10 +166,13 @@ class Typist:
         if count := known.null_count - text.null_count:
             words = text.filter(known.is_null()).unique().drop_null().to_pylist()
             self.notes.append(f"{listed(words)} in {quoted(name)} is read as missing ({counted(count, self.unit)}).")
-        return self._finite(name, values) if kind == "number" else values
+        return self._checked(name, values) if kind == "number" else values
 
-    def _finite(self, name: str, values: Cells) -> Cells:
+    def _checked(self, name: str, values: Cells) -> Cells:
+        """Refuse infinities, and make NaN and the user's own marks, such as -999, missing."""
         floats = values.to_numpy()
+        if marks := [mark for word in self.given.missing if (mark := numbers.number_of(word, ".")) is not None]:
+            floats = np.where(np.isin(floats, marks), np.nan, floats)
         if np.abs(floats).max(initial=0) <= LARGEST:
             return values
         self._refuse(name, values, np.abs(floats) > LARGEST, "which is too large for a network to read.")
@@ -186,6 +192,12 @@ class Typist:
 
     def _place(self, text: Cells, value: str) -> str:
         return f"{self.unit} {pc.index(text, value)}"
+
+
+def _one_truth(text: Cells) -> Cells:
+    """Spreadsheets, Python and JSON each have their own case for true and false."""
+    other = among(text, _OTHER_TRUTHS)
+    return pc.if_else(other, pc.ascii_lower(text), text) if pc.any(other).as_py() else text
 
 
 def _is_numeric(cells: Cells) -> bool:

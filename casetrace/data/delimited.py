@@ -1,8 +1,9 @@
-"""Reads CSV and TSV. DuckDB finds the separator and splits the rows, and every cell stays text."""
+"""Reads CSV and TSV. Libraries find the separator and split the rows, and every cell stays text."""
 
 import csv
 import io
 import re
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,18 +19,20 @@ from casetrace.data.text_files import text_blocks
 from casetrace.data.wording import RefusedAt, counted, quoted
 from casetrace.errors import Refused
 
-_QUOTED_OR_DECIMAL_COMMA = re.compile(r'"[^"]*"|(?<=\d),(?=\d+[;\t])')
-_CELLS_PER_BATCH = 2**20
+_SEPARATORS = "\t;,|"
+_NOT_SEPARATORS = re.compile(r'"[^"]*"|"|(?<=\d),(?=\d+[;\t])|, (?=[^\n]*\t)|[^\t;,|\n"\d]+')
+"""Words, quoted text, decimal commas, and the commas of prose on a line with tabs."""
+_CELLS_PER_BATCH = 2**19
 
 
 def read(path: Path, options: ReadOptions, find_layout: FindLayout) -> Grid:
     notes: list[str] = []
     blocks = text_blocks(path, options.encoding, notes)
     lines = list(io.StringIO(next(blocks, "")))
-    settings: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False, "threads": 2}
-    with TemporaryDirectory() as folder, duckdb.connect(config=settings) as database:
+    with TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as database:
+        database.execute("SET enable_progress_bar = false")
         copy = Path(folder, "table.csv")
-        separator = _given(options.separator) if options.separator else _sniff(database, lines, copy)
+        separator = _given(options.separator) if options.separator else _sniff(database, lines, Path(folder, "head"))
         head, starts = _head(lines, separator)
         layout = find_layout(head)
         above = starts[layout.start]
@@ -54,17 +57,20 @@ def _given(separator: str) -> str:
 
 
 def _sniff(database: duckdb.DuckDBPyConnection, lines: list[str], copy: Path) -> str:
-    """Show the sniffer the first lines without the commas that cannot be separators."""
-    sample = _QUOTED_OR_DECIMAL_COMMA.sub("x", "".join(lines[:HEAD_ROWS]))
-    widest = max(line.count(mark) for line in sample.split("\n") for mark in ",;\t|")
+    """Python's sniffer answers only when the lines agree. DuckDB's copes with titles, but favours more columns."""
+    sample = _NOT_SEPARATORS.sub("x", "".join(lines[:HEAD_ROWS]))
+    widest = max(line.count(mark) for line in sample.split("\n") for mark in _SEPARATORS)
     limits.at_most(widest + 1, limits.COLUMNS, "columns")
     if not widest:
         return ","
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    with suppress(csv.Error):
+        return sniffer.sniff(sample, _SEPARATORS).delimiter
     copy.write_text(sample, "utf-8", newline="")
-    query = """SELECT Delimiter FROM sniff_csv(?, quote = '', comment = '', null_padding = true, strict_mode = false,
-        all_varchar = true, max_line_size = ?)"""
+    query = "SELECT Delimiter FROM sniff_csv(?, null_padding = true, strict_mode = false, all_varchar = true)"
     try:
-        return str(database.execute(query, [str(copy), limits.LINE_BYTES]).fetchall()[0][0])
+        return str(database.execute(query, [str(copy)]).fetchall()[0][0])
     except duckdb.Error:
         raise Refused("its separator is not clear. Import with --separator.") from None
 
@@ -89,17 +95,20 @@ def _split(database: duckdb.DuckDBPyConnection, copy: Path, separator: str, widt
         result = database.sql(query, params=[str(copy), separator, types, limits.LINE_BYTES, limits.LINE_BYTES])
         for batch in result.to_arrow_reader(max(2048, _CELLS_PER_BATCH // width)):
             for column, cells in zip(chunks, batch.columns, strict=True):
-                column += tidied(pa.chunked_array([cells])).chunks
+                # The copy lets DuckDB free its batch, which any shared buffer would keep whole.
+                column.append(pa.concat_arrays(tidied(pa.chunked_array([cells])).chunks))
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         raise _broken(str(error), width, above) from None
     return [pa.chunked_array(column, pa.string()) for column in chunks]
 
 
 def _broken(error: str, width: int, above: int) -> Refused:
-    if not (line := re.search(r"Error on Line: (\d+)", error)):
+    if not (line := re.search(r"Error on Line: (\d+)(?:\s+Original Line:\s*)?(.*)", error)):
         return Refused(f"it cannot be split into columns: {error.splitlines()[0]}")
     problem = "a quote is not closed, or text follows it. Inside quotes, write a quote twice."
+    if "aximum line size" in error:
+        problem = f"it is longer than the limit of {limits.LINE_BYTES:,} bytes, or a quote in it is not closed."
     if found := re.search(r"Expected Number of Columns: \d+ Found: (\d+)", error):
         cells = counted(int(found[1]), "cell") if int(found[1]) < width else "more cells"
         problem = f"it has {cells}, and the table has {counted(width, 'column')}. Correct or remove the line."
-    return RefusedAt(f"line {int(line[1]) + above}", problem)
+    return RefusedAt(f"line {int(line[1]) + above} ({quoted(line[2].strip())})", problem)

@@ -85,14 +85,15 @@ def inputs_layout(schema: Schema, head: Sequence[Row]) -> Layout:
 
 
 def _layout(head: Sequence[Row], top: int, width: int, *notes: str, header: bool) -> Layout:
+    while not header and top and _is_sparse_data(head[top - 1], width):
+        top -= 1  # Without a header, a row with many missing values is still a row.
     if above := [" ".join(filter(None, row)) for row in head[:top] if any(row)]:
         notes += (f"Skipped {counted(len(above), 'line')} above the table: {listed(above, 5)}.",)
     if not header:
         return Layout(top, width, None, notes)
     names = list(head[top])
-    if len(names) == width - 1:
-        # R leaves out the name of its first column, the row names. Other programs end data rows with a separator.
-        names.insert(0 if any(row[-1] for row in head[top + 1 :] if row) else width, "")
+    if not any(any(row[len(names) :]) for row in head[top:]):
+        names += [""] * (width - len(names))
     while len(names) > width and not names[-1]:
         names.pop()
     return Layout(top + 1, len(names), names, notes)
@@ -104,11 +105,18 @@ def _full_rows(head: Sequence[Row]) -> tuple[int, list[int]]:
     if not sizes:
         raise Refused("it is empty.")
     typical = sorted(sizes.values())[len(sizes) * 3 // 4]
-    first = next(place for place, size in sizes.items() if 2 * size > typical and (size > 2 or size >= typical))
+    first = next(
+        place for place, size in sizes.items() if 2 * size > typical and any(head[place][min(2, typical - 1) :])
+    )
     full = [place for place in sizes if place >= first]
     width = Counter(len(head[place]) for place in reversed(full)).most_common(1)[0][0]
     limits.at_most(width, limits.COLUMNS, "columns")
     return width, full
+
+
+def _is_sparse_data(row: Row, width: int) -> bool:
+    """A title starts with a word, and is either short or padded with empty cells."""
+    return bool(row) and (_is_value(row[0]) or (len(row) == width and (any(row[1:]) or not row[0])))
 
 
 def _is_value(cell: str) -> bool:

@@ -1,9 +1,11 @@
-"""Reads a folder or zip of images, where each image's class is the name of the folder that holds it."""
+"""Reads a folder or zip of images, with a folder for each class."""
 
 import os
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -16,16 +18,16 @@ import pyarrow as pa
 from casetrace.data import limits, pictures
 from casetrace.data.cells import Vocabulary, cells_of, text_of
 from casetrace.data.instances import Instances, Reading
-from casetrace.data.labels import class_numbers, display_names, find_classes, unlabelled
+from casetrace.data.labels import class_numbers, display_names, find_classes
 from casetrace.data.schema import ReadOptions, Schema
 from casetrace.data.wording import counted, listed, quoted, within
 from casetrace.errors import Refused
 
 _LITTER = re.compile(r"\..*|__MACOSX|Thumbs\.db|desktop\.ini|@eaDir", re.IGNORECASE)
-_TRAINING = ("train", "training")
-_VALIDATION = ("val", "valid", "validation", "test", "testing")
+_SPLITS = ("train(ing)?", "val(id|idation)?", "test(ing)?")
 _OTHER_IMAGES = frozenset({".heic", ".heif", ".avif", ".jxl", ".dcm", ".svg", ".psd"})
 _LARGEST_KEPT, _SHRUNK = 512, 256
+_WORTH_A_THREAD = 20_000
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,6 @@ class File:
     path: PurePosixPath
     size: int
     read: Callable[[], bytes]
-
-    @property
-    def label(self) -> str:
-        return self.path.parent.name
 
 
 def in_zip(archive: zipfile.ZipFile) -> list[File]:
@@ -50,19 +48,18 @@ def in_zip(archive: zipfile.ZipFile) -> list[File]:
 
 
 def in_folder(folder: Path) -> list[File]:
-    """List files by folder and then by name, as torchvision's ImageFolder does."""
     return [
-        File(_path(path.relative_to(folder).as_posix()), path.stat().st_size, path.read_bytes)
-        for path in _walk(folder, frozenset())
+        File(_path(path.relative_to(folder).as_posix()), path.stat().st_size, path.read_bytes) for path in walk(folder)
     ]
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield files by folder and then by name, as torchvision's ImageFolder does, through links and without litter."""
     if folder.resolve() not in above:
         paths = sorted(path for path in folder.iterdir() if not _LITTER.fullmatch(path.name))
         yield from (path for path in paths if not path.is_dir())
         for path in filter(Path.is_dir, paths):
-            yield from _walk(path, above | {folder.resolve()})
+            yield from walk(path, above | {folder.resolve()})
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
@@ -74,43 +71,39 @@ def _name(entry: zipfile.ZipInfo) -> str:
 
 
 def _path(name: str) -> PurePosixPath:
-    return PurePosixPath(*map(text_of, name.replace("\\", "/").split("/")))
+    return PurePosixPath(*(text_of(part) or "_" for part in re.findall(r"[^/\\]+", name)))
 
 
 def read_dataset(files: Sequence[File], options: ReadOptions) -> Reading:
     notes: list[str] = []
     training, held = _parts(_images(files, notes), notes)
-    if stray := [file.path for file in training if len(file.path.parts) != len(training[-1].path.parts)]:
-        raise Refused(
-            f"{listed([stray[0], training[-1].path])} are at different depths, so their classes are not clear. "
-            "Put every image directly in its class's folder."
-        )
-    if not training[0].label:
-        raise Refused("the images are not in folders. Put each class's images in a folder named after it.")
-    labels = cells_of([file.label for file in training])
-    classes = find_classes(labels, replace(options, label_case=options.label_case or "keep"), declared=True)
-    shape = _shape(training, options.image_size, notes)
+    labels = _class_folders(training, notes)
+    classes = find_classes(cells_of(labels), replace(options, label_case=options.label_case or "keep"), declared=True)
     schema = Schema(
-        "image", classes, display_names(options.class_names, classes, "classes"), shape=shape, dtype="uint8"
+        "image",
+        classes,
+        display_names(options.class_names, classes, "classes"),
+        shape=_shape(training, options, notes),
+        dtype="uint8",
+        image_fit=options.image_fit,
     )
-    if held and all(Vocabulary(classes).find(file.label) is None for file in held[:: 1 + len(held) // 20]):
-        notes.append(f"The images in {quoted(held[0].path.parent)} are not in the classes' folders, and are not used.")
-        held = []
+    validation = None
+    if held and not any(known := _labels(held, schema)):
+        notes.append(f"The images in {quoted(_root(held))} are not in folders by class, and are not used.")
     elif held:
-        notes.append(
-            f"{counted(len(held), 'image')} under {quoted(held[0].path.parent.parent)} are the validation set."
-        )
-    validation = _instances(held, schema, notes, labelled=True) if held else None
-    return Reading(_instances(training, schema, notes, labelled=True), validation, tuple(notes))
+        notes.append(f"The validation set is the {counted(len(held), 'image')} in {quoted(_root(held))}.")
+        validation = _instances(held, known, schema, notes, labelled=True)
+    return Reading(_instances(training, labels, schema, notes, labelled=True), validation, tuple(notes))
 
 
 def read_inputs(files: Sequence[File], schema: Schema, *, labelled: bool) -> Reading:
     notes: list[str] = []
     images = _images(files, notes)
-    if held := _parts(images, notes)[1]:
+    unused: list[str] = []
+    if held := _parts(images, unused)[1]:
         images = held
-        notes.append(f"Of the training and validation folders, the inputs are the {len(held):,} validation images.")
-    return Reading(_instances(images, schema, notes, labelled=labelled), None, tuple(notes))
+        notes += [*unused, f"The inputs are the {counted(len(held), 'image')} in {quoted(_root(held))}."]
+    return Reading(_instances(images, _labels(images, schema), schema, notes, labelled=labelled), None, tuple(notes))
 
 
 def _images(files: Sequence[File], notes: list[str]) -> list[File]:
@@ -127,22 +120,58 @@ def _images(files: Sequence[File], notes: list[str]) -> list[File]:
     return images
 
 
+def _root(images: list[File]) -> PurePosixPath:
+    return PurePosixPath(os.path.commonpath(list({file.path.parent for file in images})))
+
+
 def _parts(images: list[File], notes: list[str]) -> tuple[list[File], list[File]]:
     """Split a set that has train/CLASS beside val/ or test/. A class that is itself named train has no folders."""
-    depth = len(PurePosixPath(os.path.commonpath([file.path.parent for file in images])).parts)
+    depth = len(_root(images).parts)
     folders: dict[str, list[File]] = {}
     for file in images:
-        folders.setdefault(file.path.parts[depth].lower(), []).append(file)
-    training = next((name for name in _TRAINING if name in folders), None)
-    if training is None or len(folders[training][-1].path.parts) < depth + 3:
+        folders.setdefault(file.path.parts[depth], []).append(file)
+    training, validation, test = (
+        next((name for name in folders if re.fullmatch(rf"(?i)(.*[-_ ])?{split}([-_ ].*|\d*)", name)), "")
+        for split in _SPLITS
+    )
+    if not training or len(folders[training][-1].path.parts) < depth + 3:
         return images, []
-    held = next((name for name in _VALIDATION if name in folders), "")
-    if unused := [name for name in folders if name not in (training, held)]:
+    if unused := [name for name in folders if name not in (training, validation or test)]:
         notes.append(f"The images in {listed(unused)} are not used.")
-    return folders[training], folders.get(held, [])
+    return folders[training], folders.get(validation or test, [])
 
 
-def _shape(images: list[File], size: tuple[int, int] | None, notes: list[str]) -> tuple[int, int, int]:
+def _class_folders(images: list[File], notes: list[str]) -> list[str]:
+    """The classes are the first folders in which the images' paths differ."""
+    depth = len(_root(images).parts)
+    folders = [file.path.parts[depth:-1] for file in images]
+    if not any(folders):
+        raise Refused("its images are all in one folder. A classifier needs at least two classes, each in its own.")
+    if not all(folders):
+        raise Refused(f"{quoted(images[folders.index(())].path)} is not in a class's folder. Move or remove it.")
+    inner = Counter(second for _, second in {path[:2] for path in folders if len(path) > 1})
+    if len(shared := sorted(name for name, count in inner.items() if count > 1)) > 1:
+        raise Refused(
+            f"the classes could be {listed(sorted({path[0] for path in folders}), 4)}, or the folders inside them, "
+            f"{listed(shared, 4)}. Lay the images out as CLASS/image, or as train/CLASS/image and test/CLASS/image."
+        )
+    if inner:
+        notes.append("Images in folders inside a class's folder belong to that class.")
+    return [path[0] for path in folders]
+
+
+def _labels(images: list[File], schema: Schema) -> Sequence[str | None]:
+    """Return the innermost folder of each image that is named after a class."""
+    classes = Vocabulary(schema.classes)
+    named = {
+        folder: next((name for name in reversed(folder.parts) if classes.find(name) is not None), None)
+        for folder in {file.path.parent for file in images}
+    }
+    return [named[file.path.parent] for file in images]
+
+
+def _shape(images: list[File], options: ReadOptions, notes: list[str]) -> tuple[int, int, int]:
+    size = options.image_size
     measures = set()
     shorter = []
     for file in images:
@@ -158,26 +187,32 @@ def _shape(images: list[File], size: tuple[int, int] | None, notes: list[str]) -
     if min(size) < 1:
         raise Refused(f"the image size must be at least 1 x 1, not {size[0]} x {size[1]}.")
     if sizes != {size}:
+        how = "scaled and centre-cropped" if options.image_fit == "crop" else "stretched"
         notes.append(
-            f"The images have {counted(len(sizes), 'size')}. Each is scaled and centre-cropped to {size[0]} high and "
-            f"{size[1]} wide. Pass --image-size for another size."
+            f"The images have {counted(len(sizes), 'size')}. Each is {how} to {size[0]} high and {size[1]} wide. "
+            "--image-size and --image-fit change that."
         )
     return *size, 3 if any(colour for _, _, colour in measures) else 1
 
 
-def _instances(images: list[File], schema: Schema, notes: list[str], *, labelled: bool) -> Instances:
+def _instances(
+    images: list[File], labels: Sequence[str | None], schema: Schema, notes: list[str], *, labelled: bool
+) -> Instances:
     size = len(images) * prod(schema.shape) * np.dtype(schema.dtype).itemsize
     limits.at_most(size, limits.UNPACKED_BYTES, "bytes of pixels at this image size")
-    classes = Vocabulary(schema.classes)
-    strangers = [file for file in images if classes.find(file.label) is None]
-    if labelled and strangers:
-        raise Refused(f"{quoted(strangers[0].path)} is not in a folder named after a class: {listed(schema.classes)}.")
-    labels = unlabelled(len(images))
-    if len(strangers) < len(images):
-        labels = class_numbers(cells_of([file.label for file in images]), schema, notes, required=labelled)
+    if labelled and None in labels:
+        stray = images[labels.index(None)].path
+        raise Refused(f"{quoted(stray)} is not in a folder named after a class: {listed(schema.classes)}.")
+    numbers = class_numbers(cells_of(labels), schema, notes, required=labelled)
     x = np.empty((len(images), *schema.shape), schema.dtype)
-    for place, file in enumerate(images):
-        with within(str(file.path)):
-            x[place] = pictures.pixels(file.read(), schema)
+
+    def decode(place: int) -> None:
+        with within(str(images[place].path)):
+            x[place] = pictures.pixels(images[place].read(), schema)
+
+    # Pillow decodes without the interpreter's lock, which only pays for large files.
+    large = median_low(file.size for file in images) > _WORTH_A_THREAD
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        list((pool.map if large else map)(decode, range(len(images))))
     ids = pa.chunked_array([[str(file.path) for file in images]], pa.string())
-    return replace(Instances.from_array(schema, x, labels), ids=ids)
+    return replace(Instances.from_array(schema, x, numbers), ids=ids)

@@ -132,5 +132,5 @@ def _require_labels(text: Cells) -> None:
     if text.null_count:
         row = pc.index(text.is_null(), pa.scalar(True)).as_py()
         others = f", like {counted(text.null_count - 1, 'other row')}" * (text.null_count > 1)
-        totals = " Is it a row of totals or a footnote?" * (row == len(text) - 1)
-        raise RefusedAt(f"row {row}", f"it has no label{others}.{totals} Give it one, or remove it.")
+        guess = {0: " Is it a row of units?", len(text) - 1: " Is it a row of totals or a footnote?"}.get(row, "")
+        raise RefusedAt(f"row {row}", f"it has no label{others}.{guess} Give it one, or remove it.")

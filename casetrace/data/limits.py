@@ -7,7 +7,7 @@ UNPACKED_BYTES = 16 * 2**30
 WORKBOOK_BYTES = 2 * 2**30
 """Unpacked. A sheet is held in memory cell by cell."""
 SHEET_CELLS = 100_000_000
-LINE_BYTES = 16 * 2**20
+LINE_BYTES = 4 * 2**20
 CELLS = 2**30
 COLUMNS = 10_000
 CLASSES = 30_000

@@ -26,6 +26,7 @@ _SIGNATURES: dict[bytes, Format] = {
     b"PAR1\x15": "parquet",
     b"\x93NUMPY": "arrays",
     b"\xd0\xcf\x11\xe0": "workbook",
+    b'{"': "json",
     b"\x89PNG": "image",
     b"\xff\xd8\xff": "image",
 }

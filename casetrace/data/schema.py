@@ -5,6 +5,7 @@ from typing import Literal
 
 ColumnKind = Literal["number", "category", "date", "text"]
 DecimalMark = Literal[".", ","]
+ImageFit = Literal["crop", "stretch"]
 DateOrder = Literal["day-first", "month-first"]
 
 
@@ -49,6 +50,8 @@ class Schema:
     """One instance's shape in the user's npz, where an image may have its channels first or have none."""
     white: float | None = None
     """What a white pixel is in images of floats, if that is plain: 1 or 255."""
+    image_fit: ImageFit = "crop"
+    """How an image of other proportions is brought to `shape`."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class ReadOptions:
     """Whether labels that differ only in letter case are one class."""
     image_size: tuple[int, int] | None = None
     """(height, width)."""
+    image_fit: ImageFit = "crop"
     class_names: dict[str, str] = field(default_factory=dict)
     code_names: dict[str, dict[str, str]] = field(default_factory=dict)
     """Display names by column and code. Such a column is a category."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import reduce
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from casetrace.data.cells import Cells, Vocabulary, as_text, filled
 from casetrace.data.columns import Typist
@@ -13,10 +14,11 @@ from casetrace.data.headers import Grid
 from casetrace.data.instances import Instances, Reading, arrow_schema
 from casetrace.data.labels import class_numbers, display_names, find_classes, unlabelled
 from casetrace.data.schema import Column, ReadOptions, Schema, Spelling
-from casetrace.data.wording import counted, listed, quoted
+from casetrace.data.wording import RefusedAt, counted, listed, quoted
 from casetrace.errors import Refused
 
 _UNNAMED = "unnamed"
+_TOTALS = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|unnamed(: 0)?|__index_level_0__)|.*[a-z](Id|ID)")
 
 
@@ -53,6 +55,8 @@ def to_dataset(grid: Grid, options: ReadOptions) -> Reading:
         positions=() if headed else tuple(names),
         spelling=typist.spelling,
     )
+    if typist.spelling.decimal == ",":
+        notes.append("Numbers are read with a decimal comma.")
     labels = class_numbers(text, schema, notes, required=True)
     return Reading(Instances(schema, pa.table(values, schema=arrow_schema(schema)), labels, ids), None, tuple(notes))
 
@@ -124,6 +128,7 @@ def _named(grid: Grid) -> dict[str, Cells]:
         raise Refused("it has no rows of data.")
     if grid.empty_rows:
         grid.notes.append(f"Skipped {counted(grid.empty_rows, 'empty row')}.")
+    _refuse_totals(columns)
     if grid.names is None:
         while _is_empty(columns[-1]):
             columns.pop()
@@ -139,6 +144,13 @@ def _named(grid: Grid) -> dict[str, Cells]:
                 grid.notes.append(f"{reason}, so it is called {quoted(name)}.")
             named[name] = cells
     return named
+
+
+def _refuse_totals(columns: list[Cells]) -> None:
+    first = next(cells for cells in columns if cells[-1].is_valid)
+    last = len(first) - 1
+    if last > 1 and _TOTALS.fullmatch(str(first[-1])) and pc.index(first, first[-1]).as_py() == last:
+        raise RefusedAt(f"row {last}", f"it starts with {quoted(first[-1])}, like a row of totals. Remove it.")
 
 
 def _is_empty(cells: Cells) -> bool:
@@ -201,6 +213,8 @@ def _column(name: str, cells: Cells, options: ReadOptions, typist: Typist) -> tu
     if name in options.number:
         return Column(name, "number"), typist.read(name, cells, "number")
     kind, values = typist.infer(name, cells)
+    if kind == "number" and cells.type == pa.string() and typist.separator is None:
+        typist.notes.append(f"{quoted(name)} has text that is read as numbers. Pass --category if they are codes.")
     whole = kind == "number" and len(values) >= 100 and not (values[:1000].to_numpy() % 1).any()
     if whole and _all_differ(values):
         typist.notes.append(f"{quoted(name)} is another whole number in every row. If it is an id, pass --id for it.")

@@ -1,7 +1,9 @@
 """Reads npz and npy files, and fits any array of numbers to a dataset."""
 
 import zipfile
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from math import prod
 from pathlib import Path
 
@@ -19,6 +21,9 @@ from casetrace.data.schema import ReadOptions, Schema
 from casetrace.data.wording import RefusedAt, listed, within
 from casetrace.errors import Refused
 
+Loaders = dict[str, Callable[[], Array]]
+"""A file's arrays by name, each unpacked only if it is needed."""
+
 _SMALLEST_SIDE = 8
 _CHANNELS = (1, 3, 4)
 
@@ -28,7 +33,7 @@ def read_dataset(path: Path, options: ReadOptions) -> Reading:
     notes: list[str] = []
     part = "_train" if "x_train" in arrays else ""
     x = _pick(arrays, f"x{part}")
-    schema = replace(describe(x, notes), stored=x.shape[1:])
+    schema = replace(_describe(x, notes), stored=x.shape[1:], image_fit=options.image_fit)
     text = _labels(_pick(arrays, f"y{part}"), len(x), notes)
     classes = find_classes(text, replace(options, label_case=options.label_case or "keep"))
     schema = replace(schema, classes=classes, class_names=display_names(options.class_names, classes, "classes"))
@@ -53,7 +58,7 @@ def read_inputs(path: Path, schema: Schema, *, labelled: bool) -> Reading:
     return Reading(_inputs(arrays, part, schema, notes, labelled=labelled), None, tuple(notes))
 
 
-def describe(x: Array, notes: list[str]) -> Schema:
+def _describe(x: Array, notes: list[str]) -> Schema:
     """Return the schema, without classes, of an array that has one instance on each place of its first axis."""
     _require_numbers(x)
     if x.ndim < 2 or not x.size:
@@ -117,7 +122,7 @@ def _require_numbers(x: Array) -> None:
         raise Refused(f"the inputs must all be real numbers, and they are of the type {x.dtype.name}.")
 
 
-def _inputs(arrays: dict[str, Array], part: str, schema: Schema, notes: list[str], *, labelled: bool) -> Instances:
+def _inputs(arrays: Loaders, part: str, schema: Schema, notes: list[str], *, labelled: bool) -> Instances:
     x = _pick(arrays, f"x{part}")
     if x.shape in _layouts(schema) and x.shape[1:] not in _layouts(schema):
         x = x[None]
@@ -145,26 +150,29 @@ def _labels(y: Array, count: int, notes: list[str]) -> Cells:
     return tidied(as_text(pa.chunked_array([pa.array(y.astype(y.dtype.newbyteorder("=")))])))
 
 
-def _pick(arrays: dict[str, Array], name: str) -> Array:
+def _pick(arrays: Loaders, name: str) -> Array:
     if name not in arrays:
         raise Refused(
             f'it has no array named "{name}", only {listed(arrays) or "none"}. '
             "An npz holds x and y, or x_train, y_train, x_test and y_test."
         )
-    return arrays[name]
+    return arrays[name]()
 
 
-def _load(path: Path) -> dict[str, Array]:
+def _load(path: Path) -> Loaders:
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return {"x": partial(_unpack, path, None)}
+    with zipfile.ZipFile(path) as archive:
+        limits.at_most(sum(entry.file_size for entry in archive.infolist()), limits.UNPACKED_BYTES, "bytes unpacked")
+        return {name.removesuffix(".npy").lower(): partial(_unpack, path, name) for name in archive.namelist()}
+
+
+def _unpack(path: Path, member: str | None) -> Array:
     try:
-        if not zipfile.is_zipfile(path):
-            return {"x": np.asarray(np.lib.format.open_memmap(path, "r")).copy()}
-        with np.load(path, allow_pickle=False) as archive:
-            size = sum(entry.file_size for entry in archive.zip.infolist())
-            limits.at_most(size, limits.UNPACKED_BYTES, "bytes unpacked")
-            return {name.lower(): np.asarray(archive[name]) for name in archive.files}
+        with path.open("rb") if member is None else zipfile.Path(path, member).open("rb") as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
     except (ValueError, EOFError, MemoryError) as error:
-        if "object" in str(error).lower():
-            raise Refused(
-                "it holds Python objects, which are never unpickled. Save arrays of numbers or str."
-            ) from None
+        if "allow_pickle" in str(error):
+            raise Refused("it holds Python objects, which are never unpickled. Save numbers or str.") from None
         raise Refused("it is damaged, or was not saved by NumPy.") from None

@@ -2,19 +2,22 @@
 
 import codecs
 import gzip
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 
 from casetrace.data import limits
 from casetrace.data.wording import quoted
 from casetrace.errors import Refused
 
 _BLOCK = 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp1250"]
-"""Where several fit equally well, the first is taken."""
+_WORD = re.compile(rb'[^\0- ,;"]+')
+_ENCODINGS = ("utf-8", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030")
+_HEAD_START = 0.02
+"""For the commonest code page, since a few signs such as £ fit them all about equally."""
 
 
 def text_blocks(path: Path, encoding: str | None, notes: list[str]) -> Iterator[str]:
@@ -37,22 +40,18 @@ def text_blocks(path: Path, encoding: str | None, notes: list[str]) -> Iterator[
 def _detect(path: Path, notes: list[str]) -> str:
     with _open(path, "rb") as file:
         sample = file.read(_BLOCK)
-        if b"\0" not in sample:
-            # Only the lines with more than ASCII tell encodings apart, and the first may come late.
-            while sample.isascii() and file.tell() <= limits.UNPACKED_BYTES and (block := file.read(_BLOCK)):
-                sample = block
-            lines = (sample + file.readline(_BLOCK)).splitlines()
-            sample = b"\n".join(line for line in lines if not line.isascii())
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    fits = [(match.chaos, name) for match in matches for name in match.could_be_from_charset if name in _ENCODINGS]
-    if not fits:
-        raise Refused("it is not a table, an npz or images, or its text is in an encoding that --encoding must name.")
-    if any(name == "utf_8" for _, name in fits) and 8 * sample.count(0) <= len(sample):
-        return "utf-8"
-    encoding = codecs.lookup(min(fits, key=lambda fit: (fit[0], _ENCODINGS.index(fit[1])))[1]).name
+        if b"\0" in sample[:4] or sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return chardet.detect(sample)["encoding"] or "utf-8"
+        # Only the words with more than ASCII tell encodings apart, and the first may come late.
+        while sample.isascii() and file.tell() <= limits.UNPACKED_BYTES and (block := file.read(_BLOCK)):
+            sample = block
+        words = [word for word in dict.fromkeys(_WORD.findall(sample + file.readline(_BLOCK))) if not word.isascii()]
+    guesses = chardet.detect_all(b" ".join(words), ignore_threshold=True, include_encodings=_ENCODINGS)
+    scores = {codecs.lookup(guess["encoding"] or "utf-8").name: guess["confidence"] for guess in guesses}
+    encoding = max(scores, key=lambda name: scores[name] + _HEAD_START * (name == "cp1252"))
     if not encoding.startswith("utf"):
-        example = next(word for word in sample.decode(encoding, "replace").split() if not word.isascii())
-        notes.append(f"The text is read as {encoding}. If {quoted(example)} looks wrong, import with --encoding.")
+        example = quoted(words[0].decode(encoding, "replace"))
+        notes.append(f"The text is read as {encoding}. If {example} looks wrong, import with --encoding.")
     return encoding
 
 

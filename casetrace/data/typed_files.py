@@ -20,6 +20,8 @@ from casetrace.errors import Refused
 Object = dict[str, object]
 T = TypeVar("T")
 
+_DECODER = msgspec.json.Decoder(Object)
+
 
 def read_parquet(path: Path) -> Grid:
     try:
@@ -66,18 +68,18 @@ def _batches(blocks: Iterator[str]) -> Iterator[list[Object]]:
         if not above and block.lstrip().startswith("["):
             yield _decoded(block + "".join(blocks), list[Object], "the array")
             return
-        lines = enumerate(block.split("\n"), above + 1)
-        yield [_decoded(line, Object, f"line {number}") for number, line in lines if line.strip()]
+        try:
+            records = _DECODER.decode_lines(block)
+        except (msgspec.DecodeError, RecursionError):
+            lines = enumerate(block.split("\n"), above + 1)
+            records = [_decoded(line, Object, f"line {number}") for number, line in lines if line.strip()]
+        yield records
         above += block.count("\n")
 
 
 def _decoded(text: str, shape: type[T], place: str) -> T:
+    """Python's parser is the slower one, but it takes the NaN that Python writes for a missing number."""
     try:
-        return msgspec.json.decode(text, type=shape)
-    except (msgspec.DecodeError, RecursionError):
-        pass
-    try:
-        # Python writes NaN for a missing number, which only its own parser takes.
         return msgspec.convert(json.loads(text), shape)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise RefusedAt(place, f"it must hold one JSON object for each row ({error}).") from None
