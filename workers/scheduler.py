@@ -8,12 +8,18 @@ from typing import NoReturn
 from django.db import connection
 
 from casebase import jobs, ledger, uploads
+from casebase.erasure import purging
+from casebase.reports import mail, records
 
 logger = logging.getLogger(__name__)
 
 CHORES: dict[Callable[[], object], float] = {
     jobs.sweep: 1,
     ledger.seal: 1,
+    purging.purge: 10,
+    purging.sweep_all_orphans: 3600,
+    records.order_due: 5,
+    mail.send_due: 2,
     jobs.clear_scratch: 60,
     jobs.forget_details: 3600,
     uploads.discard_stale: 3600,

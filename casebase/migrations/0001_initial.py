@@ -466,6 +466,63 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Report",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=casebase.models.base.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                ("start", models.DateTimeField()),
+                ("end", models.DateTimeField()),
+                ("content_json", casebase.models.base.Document()),
+                ("pdf", casebase.models.base.FileDigest(max_length=64)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="%(class)s_set", to="casebase.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=casebase.models.base.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("recipient", models.TextField()),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("due", models.DateTimeField(db_index=True, null=True)),
+                ("sent", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "report",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="deliveries", to="casebase.report"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
+            },
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 (
@@ -805,6 +862,53 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=casebase.models.base.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                ("name", models.CharField(max_length=100)),
+                ("cron", models.TextField()),
+                ("time_zone", models.TextField()),
+                ("recipients", casebase.models.base.Document()),
+                ("paused", models.BooleanField(default=False)),
+                ("removed", models.BooleanField(default=False)),
+                ("since", models.DateTimeField()),
+                ("retimed", models.DateTimeField()),
+                (
+                    "author",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="%(class)s_set", to="casebase.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="report",
+            name="schedule",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="reports",
+                to="casebase.schedule",
+            ),
+        ),
+        migrations.CreateModel(
             name="Shard",
             fields=[
                 (
@@ -1118,6 +1222,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_dataset_per_name"),
         ),
         migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.UniqueConstraint(fields=("report", "recipient"), name="one_delivery_each"),
+        ),
+        migrations.AddConstraint(
             model_name="index",
             constraint=models.UniqueConstraint(fields=("run", "name"), name="one_index_per_name"),
         ),
@@ -1144,6 +1252,16 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("key__isnull", False)), fields=("project", "key"), name="one_decision_per_key"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="schedule",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("removed", False)), fields=("project", "name"), name="one_schedule_per_name"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="report",
+            constraint=models.UniqueConstraint(fields=("schedule", "start"), name="one_report_per_period"),
         ),
         migrations.AddConstraint(
             model_name="version",

@@ -7,6 +7,7 @@ from casebase.models.jobs import UNDER_WAY, Job, JobState, Queue, Upload
 from casebase.models.ledger import Entry, Seal, SigningKey, Tile
 from casebase.models.projects import Member, Project, Role, Token
 from casebase.models.remedies import Remedy, Trial
+from casebase.models.reports import Delivery, Report, Schedule
 from casebase.models.runs import Analysis, Checkpoint, Factory, Index, Promotion, Run
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Comment",
     "Dataset",
     "Decision",
+    "Delivery",
     "Entry",
     "Erasable",
     "Erasure",
@@ -36,9 +38,11 @@ __all__ = [
     "Queue",
     "Record",
     "Remedy",
+    "Report",
     "Review",
     "Role",
     "Run",
+    "Schedule",
     "Seal",
     "Shard",
     "SigningKey",

@@ -1,0 +1,59 @@
+"""Gathering a report's content, and storing its PDF."""
+
+from collections.abc import Callable, Sequence
+from uuid import UUID
+
+from django.utils import timezone
+
+from casebase import files, ledger, typeset, verification
+from casebase.models import Dataset, Entry, Project, Schedule
+from casebase.models.base import new_id
+from casebase.reports import history, oversight
+from casebase.reports.content import Content, Findings, LedgerState, Period, Replayed
+from casebase.reports.layout import lay_out
+from casebase.reports.records import ReportOrder
+from casebase.reports.summary import summarise
+from casebase.reports.tally import Tally
+from casebase.reports.words import counted
+from casetrace.progress import Progress, silent
+
+Replayer = Callable[[Sequence[UUID]], Sequence[Replayed]]
+
+
+def gather(project: Project, order: ReportOrder, replay: Replayer, progress: Progress = silent) -> Content:
+    """The signed checkpoint seeds the sample that is replayed, so it is not known beforehand and can be drawn again."""
+    period = order.period
+    state = _ledger_state(project, period)
+    tally = Tally(project, period, state.checkpoint or "", progress)
+    flags, upheld = oversight.flags_in(project, period)
+    schemas = [dataset.schema for dataset in Dataset.objects.filter(versions__runs__in=list(tally.by_run)).distinct()]
+    grouping = [column for schema in schemas for column in schema.columns if column.name == project.group_column]
+    found = Findings(
+        decisions=tally.decisions(),
+        groups=tally.groups({code: name for column in grouping for code, name in column.names.items()}),
+        explanations=tally.explanations(),
+        runs=history.runs_in(project, period, tally),
+        flags=flags,
+        remedies=oversight.remedies_in(project, period),
+        causes=oversight.causes_of(project, period, upheld),
+        replays=tuple(replay(sorted(tally.sample))),
+        ledger=state,
+        label_names={label: name for schema in schemas for label, name in schema.class_names.items()},
+    )
+    schedule = Schedule.objects.get(pk=order.schedule).name if order.schedule else None
+    return Content(new_id(), project.name, schedule, period, timezone.now(), summarise(found, period), found)
+
+
+def _ledger_state(project: Project, period: Period) -> LedgerState:
+    state, faults = ledger.sealed_state(), []
+    if not verification.check_seal().ok:
+        faults.append("The ledger does not match its signed checkpoint. Have “casetrace verify” run at once.")
+    if unsigned := Entry.objects.filter(position=None, at__lt=period.end).count():
+        faults.append(f"No signed checkpoint covers {counted(unsigned, 'entry', 'entries')} of the ledger.")
+    entries = Entry.objects.filter(project=project, at__gte=period.start, at__lt=period.end).count()
+    new_keys = sum(change.at >= period.start for change in state.key_changes)
+    return LedgerState(entries, state.size, state.checkpoint, state.public_key, new_keys, tuple(faults))
+
+
+def store_pdf(project: Project, content: Content) -> str:
+    return files.put(project.pk, lambda path: path.write_bytes(typeset.pdf("report", lay_out(content))))
