@@ -38,6 +38,8 @@ def evaluate(
     """Accuracy, fidelity and agreement use every test row. Noise, outliers and overlap use a seeded sample."""
     if not len(test.labels):
         raise Refused("There are no rows to evaluate on.")
+    if test.labels.min() < 0:
+        raise Refused(f"An evaluation needs every row's label, and row {test.labels.argmin()} has none.")
     trajectories, _ = track(explainer.history, test.inputs, progress)
     predictions = trajectories[:, -1]
     found = Evaluation(len(predictions), float(np.mean(predictions == test.labels)), None, {}, {}, {}, (), None, None)
@@ -80,7 +82,7 @@ def _agreement(
     if index.about.weighting != weighting:
         raise DoesNotAddUp(index.about.note)
     for part in np.split(np.arange(len(queries)), range(_QUERIES_AT_ONCE, len(queries), _QUERIES_AT_ONCE)):
-        points = twin.points(queries.take(part), predictions[part])
+        points = twin.points(queries.take(part), predictions[part], int(part[0]))
         rows = np.hstack([index.nearest_right(points, 1).rows, index.nearest(points, 1).rows])
         agreed += ((index.labels[index.places[rows]] == predictions[part, None]) & (rows >= 0)).sum(axis=0)
         progress(f"Measuring agreement ({weighting})", int(part[-1]) + 1, len(queries))

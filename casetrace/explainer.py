@@ -124,7 +124,7 @@ class Explainer:
         twin = self.twin(options)
         about = twin.index.about
         try:
-            points = twin.points(queries.take(chosen), predictions[chosen])
+            points = twin.points(queries.take(chosen), predictions[chosen], int(chosen[0]))
         except DoesNotAddUp as reason:
             if len(chosen) == 1:
                 options, reasons = replace(options, weighting=STAND_INS[about.weighting]), (*reasons, str(reason))

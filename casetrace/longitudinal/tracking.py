@@ -13,7 +13,7 @@ from casetrace.networks.inputs import Batch, Inputs, TrainingSet
 from casetrace.networks.network import History
 from casetrace.progress import Progress, silent
 
-_BATCHES_READ_AT_ONCE = 32
+_BATCHES_READ_AT_ONCE = 8
 
 
 def index_trajectories(history: History, training: TrainingSet, progress: Progress = silent) -> TrajectoryIndex:

@@ -47,7 +47,8 @@ class Audit:
         inputs, where = inputs_of(x), None if device is None else torch.device(device)
         if not len(inputs):
             raise Refused("The training set is empty.")
-        history = History(copy.deepcopy(model), weights_of(checkpoints, model), DecisionRule(threshold), where)
+        module = copy.deepcopy(getattr(model, "_orig_mod", model)).float()
+        history = History(module, weights_of(checkpoints, module), DecisionRule(threshold), where)
         example = inputs.batch(np.arange(1), history.device)
         self._shapes = tuple(tuple(part.shape[1:]) for part in example)
         try:

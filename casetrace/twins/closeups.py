@@ -13,10 +13,11 @@ from torch.overrides import TorchFunctionMode
 from casetrace.explanations import Closeup, Weighting
 from casetrace.networks.inputs import Batch
 from casetrace.networks.network import Network
-from casetrace.twins.contributions import STAND_INS, DoesNotAddUp, contribute
+from casetrace.twins.contributions import STAND_INS, DoesNotAddUp, contribute, has_one_logit
 from casetrace.twins.layers import INPUT, FeatureLayer, is_table
 from casetrace.twins.maps import activation_maps
 from casetrace.twins.twin import decided_pass, stand_in_note
+from casetrace.twins.weights import Decided
 
 _ROWS_AT_ONCE = 16
 
@@ -38,35 +39,47 @@ def look_closely(
 ) -> Closeups:
     """The batch's first row is the query. A weighting without contributions is shown by C-DeepLIFT's."""
     layer = FeatureLayer.choose(network, batch)
-    seen, predictions = decided_pass(layer, batch)
-    labels = [classes[label] for label in predictions.tolist()]
+    parts = list(zip(*(torch.split(tensor, _ROWS_AT_ONCE) for tensor in batch), strict=True))
+    passes, reference = [decided_pass(layer, part) for part in parts], layer.reference(batch)
+    labels = [classes[label] for _, predictions in passes for label in predictions.tolist()]
     bare = [Closeup(row, label) for row, label in zip(rows, labels, strict=True)]
-    method, found = weighting if weighting in STAND_INS else "c-deeplift", None
+    method = weighting if weighting in STAND_INS else "c-deeplift"
     reasons: list[str] = []
-    while found is None:
+    while True:
         try:
-            found = contribute(method, seen, layer.reference(batch), predictions)
+            found = [contribute(method, seen, reference, predictions) for seen, predictions in passes]
+            break
         except DoesNotAddUp as reason:
             reasons.append(str(reason))
             if (method := STAND_INS[method]) == "none":
                 return Closeups(bare, None, " ".join([*reasons, "So none are shown."]))
-    note = stand_in_note(reasons, method)
     if is_table(batch):
-        names, sums = _by_column(layer, batch, found.values, columns)
-        parts = zip(rows, labels, sums.tolist(), found.logits.tolist(), found.baselines.tolist(), strict=True)
-        closeups = [Closeup(row, label, dict(zip(names, c, strict=True)), z, z0) for row, label, c, z, z0 in parts]
-        return Closeups(closeups, method, note)
+        names, sums = _by_column(layer, batch, torch.cat([each.values for each in found]), columns)
+        ends = torch.cat([torch.stack([each.logits, each.baselines], dim=1) for each in found]).tolist()
+        closeups = [
+            replace(each, contributions=dict(zip(names, shares, strict=True)), logit=logit, baseline=baseline)
+            for each, shares, (logit, baseline) in zip(bare, sums.tolist(), ends, strict=True)
+        ]
+    elif grids := _maps(layer, parts, passes[0], found[0].values[0]):
+        closeups = [replace(each, map=tuple(map(tuple, grid))) for each, grid in zip(bare, grids, strict=True)]
+    else:
+        return Closeups(bare, None, "There is no activation map: the features do not come from a convolution.")
+    return Closeups(closeups, method, stand_in_note(reasons, method))
+
+
+def _maps(layer: FeatureLayer, parts: list[Batch], first: Decided, contributions: Tensor) -> list[list[list[float]]]:
+    """Map the feature that contributes most to the query's class, on every image. Empty if there is no such map."""
+    seen, predictions = first
     # A sigmoid's one logit argues for the first class by being low.
-    against = seen.logits.shape[1] == 2 and seen.logits[0, 0] == 0 and predictions[0] == 0
-    feature = int(found.values[0].argmin() if against else found.values[0].argmax())
-    sign = 1 if seen.features[0, feature] >= layer.reference(batch)[0, feature] else -1
-    grids: list[tuple[tuple[float, ...], ...]] = []
-    for part in zip(*(torch.split(tensor, _ROWS_AT_ONCE) for tensor in batch), strict=True):
-        maps = None if layer.name == INPUT else activation_maps(layer, part, feature, sign)
-        if maps is None:
-            return Closeups(bare, None, "There is no activation map: the features do not come from a convolution.")
-        grids += [tuple(map(tuple, grid)) for grid in maps.double().round(decimals=3).tolist()]
-    return Closeups([replace(each, map=grid) for each, grid in zip(bare, grids, strict=True)], method, note)
+    against = has_one_logit(seen.logits)[0] and predictions[0] == 0
+    feature = int(contributions.argmin() if against else contributions.argmax())
+    sign = 1 if seen.features[0, feature] >= layer.reference(parts[0])[0, feature] else -1
+    grids = []
+    for part in parts:
+        if layer.name == INPUT or (maps := activation_maps(layer, part, feature, sign)) is None:
+            return []
+        grids += maps.double().round(decimals=3).tolist()
+    return grids
 
 
 def _by_column(

@@ -37,11 +37,15 @@ class Contributions:
         return ((self.values.sum(1) - change).abs() / size).nan_to_num(torch.inf)
 
 
+def has_one_logit(logits: Tensor) -> Tensor:
+    """A sigmoid's logits are (0, z), and z explains both of its decisions."""
+    return (logits[:, 0] == 0) & (logits.shape[1] == 2)
+
+
 def contribute(method: Weighting, seen: Pass, reference: Tensor, predictions: Tensor) -> Contributions:
     """Return contributions that add up, or raise DoesNotAddUp."""
-    # A sigmoid's logits are (0, z), and both decisions are explained by z.
-    single = (seen.logits[:, 0] == 0) & (seen.logits.shape[1] == 2)
-    aim = functional.one_hot(torch.where(single, 1, predictions), seen.logits.shape[1]).to(seen.logits)
+    targets = torch.where(has_one_logit(seen.logits), 1, predictions)
+    aim = functional.one_hot(targets, seen.logits.shape[1]).to(seen.logits)
     reference = reference.expand_as(seen.features)
     if method == "c-ig":
         found = _integrated_gradients(seen, reference, aim)

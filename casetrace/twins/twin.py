@@ -21,7 +21,7 @@ from casetrace.twins.search import Points
 
 MAX_INDEX_VALUES = 1 << 30
 _VALUES_FOR_GLOBAL_WEIGHTS = 10_000_000
-_LARGEST_FEATURE = 1e15
+_LARGEST_FEATURE = 1e12
 
 
 class Twin:
@@ -30,12 +30,18 @@ class Twin:
         self.layer = FeatureLayer(network, index.about.layer)
 
     @torch.no_grad()
-    def points(self, queries: Inputs, predictions: Integers) -> Points:
-        """Raise DoesNotAddUp if a query's contributions do not, although every training instance's did."""
+    def points(self, queries: Inputs, predictions: Integers, first: int = 0) -> Points:
+        """Raise DoesNotAddUp if a query's contributions do not, although every training instance's did.
+
+        `first` is the number by which an error names the first query.
+        """
         weighting, network = self.index.about.weighting, self.layer.network
         vectors, fits = [], []
         for place, batch in network.steady_batches(queries):
             seen, count = self.layer.run(batch), place.stop - place.start
+            if not (seen.features.abs() < _LARGEST_FEATURE).all():
+                row = first + place.start + int(seen.features.abs().amax(1).argmax())
+                raise Refused(f"Input {row} is too far from the training set to compare. Are its values huge?")
             padded = np.pad(predictions[place], (0, len(batch[0]) - count), "edge")
             decided = torch.as_tensor(padded, dtype=torch.int64, device=network.device)
             if weighting in STAND_INS:
@@ -46,8 +52,6 @@ class Twin:
                 with exact_arithmetic():
                     fits.append(self._local.coefficients(seen, decided, count).abs())
         found = torch.cat(vectors).cpu().numpy()
-        if not (usable := (np.abs(found) < _LARGEST_FEATURE).all(axis=1)).all():
-            raise Refused(f"Input {usable.argmin()} is too far from the training set to compare. Are its values huge?")
         return Points(found, _relative(torch.cat(fits).cpu().numpy())) if fits else Points(found * self.index.scale)
 
     @cached_property

@@ -14,7 +14,7 @@ _SAMPLES = 1024
 _SAMPLES_PER_FEATURE = 4
 _KERNEL_WIDTH = 0.75
 _RIDGE = 1.0
-MAX_LOCAL_FEATURES = 4096
+MAX_LOCAL_FEATURES = 2048
 
 Decided = tuple[Pass, Tensor]
 """A batch and its predicted classes."""

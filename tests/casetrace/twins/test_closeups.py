@@ -52,7 +52,7 @@ def test_one_hot_features_are_summed_by_column_and_add_up():
         return nn.Sequential(nn.Linear(4, 9), nn.GELU(), nn.Linear(9, 3))
 
     x = 3 * normal(50, 4)
-    detail = explainer_of(mlp, x, columns=["age", "job", "job", "job"]).detail(Inputs.of(x[:1]))
+    detail = explainer_of(mlp, x, columns=["age", "job", "job", "job"]).detail(Inputs.of(x[:1]), ExplainOptions(top=20))
     assert msgspec.json.decode(msgspec.json.encode(detail), type=Detail) == detail
     for closeup in (detail.query, *detail.neighbours, detail.unlike):
         assert list(closeup.contributions) == ["age", "job"]
