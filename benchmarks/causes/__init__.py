@@ -1,0 +1,1 @@
+"""How well traces, remedies and suspect labels do, beside their peers."""

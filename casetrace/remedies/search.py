@@ -1,0 +1,128 @@
+"""Find how much of a ranking to edit, by retraining."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from casetrace.arrays import Floats, Integers, Mask
+from casetrace.causes.flags import flag_margins
+from casetrace.causes.trace import Ranking, rank
+from casetrace.networks.inputs import Labelled
+from casetrace.networks.network import History, Network
+from casetrace.progress import Progress
+from casetrace.recipes import Edits
+from casetrace.remedies.editing import Editor
+from casetrace.remedies.results import MAX_RETRAININGS
+
+_FIRST_STEP = 1 / 8
+_CLOSE_ENOUGH = 0.7
+_FIRST_TRACE_WEIGHT = 2
+_REMNANT_FALL, _REMNANT_SHARE = 0.5, 0.2
+
+
+@dataclass(frozen=True)
+class Try:
+    rows: Integers
+    edits: Edits
+    fixed: Mask
+    spare: Floats
+    """How far each flag's expected label leads, less how much that lead wanders between checkpoints."""
+    remnants: Integers
+    """What seems to be left of a shared cause."""
+
+    @property
+    def clear(self) -> Mask:
+        """Which flags are fixed by enough to hold on other seeds too."""
+        return self.fixed & (self.spare >= 0)
+
+    @property
+    def merit(self) -> tuple[float, ...]:
+        left_behind, shortfall = len(self.remnants) / len(self.rows), -np.minimum(self.spare, 0).sum()
+        return int(self.fixed.sum()), -left_behind, -float(shortfall), -len(self.edits)
+
+
+@dataclass
+class Search:
+    editor: Editor
+    flags: Labelled
+    ranking: Ranking
+    retrain: Callable[[Edits], History]
+    progress: Progress
+    tries: list[Try] = field(default_factory=list)
+
+    @property
+    def left(self) -> int:
+        return MAX_RETRAININGS - len(self.tries)
+
+    def run(self, budget: int, lone_budget: int, retrace: bool) -> Try:
+        """Add instances until the flags are clear of the boundary and no remnants are left, and return the best try.
+
+        Leverage picks sound instances as readily as faulty ones, so one stubborn flag gets at most `lone_budget` more.
+        """
+        ranking, editor, too_few = self.ranking, self.editor, 0
+        rows = editor.editable(ranking.rows)[: min(ranking.group, budget) or math.ceil(_FIRST_STEP * budget)]
+        if ranking.shared and editor.action == "relabel":
+            editor.witness = self._try(rows, Edits(tuple(rows.tolist())))[1].deployed
+        while True:
+            latest, history = self._try(rows, editor.edits(rows))
+            if latest.clear.all() and not ranking.shared:
+                self._shrink(rows, too_few)
+                break
+            grown = np.concatenate([rows, latest.remnants])[:budget]
+            if (~latest.clear).sum() == 1:
+                budget = min(budget, len(grown) + lone_budget)
+            if self.left and not latest.clear.all() and (room := self._next_size(len(rows), budget) - len(grown)) > 0:
+                candidates = self._retrace(latest, history) if retrace else ranking.rows
+                grown = np.concatenate([grown, editor.editable(candidates, after=grown)[:room]])
+            if not self.left or len(grown) == len(rows):
+                break
+            rows, too_few = grown, len(rows)
+        return max(self.tries[bool(editor.witness) :], key=lambda each: each.merit)
+
+    def _next_size(self, size: int, budget: int) -> int:
+        """Grow at a steady rate that reaches the budget with the last retraining."""
+        return min(math.ceil(size * math.pow(budget / size, 1 / self.left)), budget)
+
+    def _shrink(self, rows: Integers, too_few: int) -> None:
+        enough = len(rows)
+        while self.left and too_few < min(_CLOSE_ENOUGH * enough, enough - 1):
+            middle = (too_few + enough) // 2
+            works = self._try(rows[:middle], self.editor.edits(rows[:middle]))[0].clear.all()
+            too_few, enough = (too_few, middle) if works else (middle, enough)
+
+    def _retrace(self, latest: Try, history: History) -> Integers:
+        """Rank by leverage in the retrained network, where other instances have taken up the slack."""
+        training, wrong = self.editor.training, np.flatnonzero(~latest.clear)
+        flags = Labelled(self.flags.inputs.take(wrong), self.flags.labels[wrong])
+        again = rank(history, training.edited(latest.edits), flags, self.progress, groups=False)
+        first = np.zeros(len(training.labels))
+        first[self.ranking.rows] = self.ranking.scores * self.ranking.shared
+        return again.rows[np.argsort(-(again.scores + _FIRST_TRACE_WEIGHT * first[again.rows]), kind="stable")]
+
+    def _try(self, rows: Integers, edits: Edits) -> tuple[Try, History]:
+        self.progress("Searching for a plan", len(self.tries), MAX_RETRAININGS)
+        history = self.retrain(edits)
+        later = range(len(history) // 2, len(history))
+        leads = np.array([flag_margins(history[checkpoint], self.flags)[0] for checkpoint in later])
+        wander = np.diff(leads, axis=0).std(axis=0) if len(leads) > 2 else 0
+        fixed = history.deployed.decide(self.flags.inputs) == self.flags.labels
+        remnants = self._remnants(rows, history.deployed) if self.ranking.shared else rows[:0]
+        self.tries.append(Try(rows, edits, fixed, leads[-1] - wander, remnants))
+        return self.tries[-1], history
+
+    def _remnants(self, rows: Integers, retrained: Network) -> Integers:
+        """Find the next instances of the ranking whose labels lost the network's support when these rows went.
+
+        Fixing the flags is not enough: the rest of their cause would go on misleading the network about other inputs.
+        """
+        training = self.editor.training
+        near = self.editor.editable(self.ranking.rows, after=rows)[: 2 * len(rows)]
+        both = np.concatenate([rows, near])
+        instances = Labelled(training.inputs.take(both), training.labels[both])
+        before, after = (flag_margins(network, instances)[0] for network in (self.editor.parent, retrained))
+        falls = before - after
+        lost = (after < 0) & (falls > _REMNANT_FALL * max(np.median(falls[: len(rows)]), 0))
+        remnants: Integers = near[lost[len(rows) :]]
+        return remnants if len(remnants) >= _REMNANT_SHARE * len(rows) else near[:0]
