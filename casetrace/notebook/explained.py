@@ -92,7 +92,9 @@ class Explained:
         cases = [*detail.neighbours[:_COMPARED], *filter(None, [detail.unlike])]
         inputs = [self.query, *(training.inputs.take(np.array([case.row])) for case in cases)]
         heads = [f"query, decided {detail.query.prediction}"]
-        heads += [f"{self._caption(case.row or 0, case is detail.unlike)}, decided {case.prediction}" for case in cases]
+        for case in cases:
+            name, label = "unlike: row" if case is detail.unlike else "row", self._label(case.row or 0)
+            heads.append(f"{name} {case.row}, labelled {label}, decided {case.prediction}")
         cells = [self._cells(case, values) for case, values in zip([detail.query, *cases], inputs, strict=True)]
         order = sorted(contributions, key=lambda name: -abs(contributions[name]))
         return table(["value (contribution)", *heads], [[name, *(each[name] for each in cells)] for name in order])
@@ -120,13 +122,13 @@ class Explained:
         notes.append("The positive set is most of its class, so it says little. Go by the twin." if broad else None)
         return [*dict.fromkeys(filter(None, notes)), "Similar cases are precedents, not proven causes."]
 
-    def _caption(self, row: int, unlike: bool = False) -> str:
-        training = self.explainer.training
-        return f"{'unlike: ' if unlike else ''}{training.classes[training.labels[row]]}\nrow {row}"
+    def _label(self, row: int) -> str:
+        return str(self.explainer.training.classes[self.explainer.training.labels[row]])
 
     def _tile(self, row: int, case: Closeup | None = None, unlike: bool = False) -> Tile:
         picture = _image(self.explainer.training.inputs.take(np.array([row])))
-        return Tile(np.asarray(picture), self._caption(row, unlike), case.map if case else None)
+        caption = f"{'unlike: ' if unlike else ''}{self._label(row)}\nrow {row}"
+        return Tile(np.asarray(picture), caption, case.map if case else None)
 
 
 def _parts(inputs: Inputs) -> list[Array]:

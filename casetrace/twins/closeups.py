@@ -63,7 +63,7 @@ def look_closely(
     elif grids := _maps(layer, parts, passes[0], found[0].values[0]):
         closeups = [replace(each, map=tuple(map(tuple, grid))) for each, grid in zip(bare, grids, strict=True)]
     else:
-        return Closeups(bare, None, "There is no activation map: the features do not come from a convolution.")
+        return Closeups(bare, None, "There is no activation map: that needs 2-D convolutions before a dense head.")
     return Closeups(closeups, method, stand_in_note(reasons, method))
 
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 _LOOKUPS = {"embedding", "embedding_bag", "one_hot"}
+_CASTS = {"float", "to", "type", "type_as"}
 _AUGMENTED = {f"__i{name}__" for name in ("add", "sub", "mul", "div", "truediv", "pow")} | {"__setitem__"}
 
 
@@ -82,7 +83,7 @@ class Head:
 
 
 class Tape(TorchFunctionMode):
-    """Records what happens to the tensors given to `watch`, and with `lookups`, to every embedding's output."""
+    """Records what happens to the tensors given to `watch`, and with `lookups`, to the numbers made from codes."""
 
     def __init__(self, rows: int, lookups: bool) -> None:
         self.rows, self.lookups = rows, lookups
@@ -116,9 +117,10 @@ class Tape(TorchFunctionMode):
         self, func: Callable[..., Any], types: object, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
-        if self.lookups and name in _LOOKUPS:
+        if self.lookups and (name in _LOOKUPS or (name in _CASTS and self._is_code(args[0]))):
             found = func(*args, **kwargs)
-            return self.watch(found) if len(found) == self.rows else found
+            numbers = isinstance(found, Tensor) and (name in _LOOKUPS or found.is_floating_point())
+            return self.watch(found) if numbers and found.shape[:1] == (self.rows,) else found
         if not self._slots:
             return func(*args, **kwargs)
         inputs: list[Slot] = []
@@ -137,6 +139,9 @@ class Tape(TorchFunctionMode):
             name = name.strip("_").removeprefix("i" if name in _AUGMENTED else "")
             self._steps.append(Step(name, func, arguments, tuple(inputs), outputs, in_place))
         return result
+
+    def _is_code(self, tensor: Tensor) -> bool:
+        return not tensor.is_floating_point() and tensor.dtype != torch.bool and id(tensor) not in self._slots
 
     def _note(self, tensor: Tensor, inputs: list[Slot]) -> Tensor | Slot:
         if (slot := self._slots.get(id(tensor))) is None:

@@ -47,6 +47,22 @@ def test_an_embedding_contributes_under_its_own_column(make, x):
     assert detail.neighbours[0].row == 3
 
 
+class Cast(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.last = nn.Linear(5, 1)
+
+    def forward(self, codes):
+        return self.last(torch.cat([nn.functional.one_hot(codes[:, 1], 4).float(), codes[:, :1].float()], 1))
+
+
+def test_integers_that_the_network_casts_or_one_hot_encodes_contribute_too():
+    explainer = explainer_of(Cast, CODES, columns=["children", "job"])
+    weight = explainer.history.deployed.module.last.weight[0].tolist()
+    found = explainer.detail(Inputs.of(np.array([[3, 2]]))).query.contributions
+    assert found == pytest.approx({"children": 3 * weight[4], "job": weight[2]})
+
+
 def test_one_hot_features_are_summed_by_column_and_add_up():
     def mlp():
         return nn.Sequential(nn.Linear(4, 9), nn.GELU(), nn.Linear(9, 3))
