@@ -19,6 +19,17 @@ class NewParts:
 
 
 @dataclass(frozen=True)
+class PartPlace:
+    offset: int = 0
+    """The part's first byte within the file."""
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    model: str
+
+
+@dataclass(frozen=True)
 class Parts:
     upload: UUID
     size: int

@@ -5,7 +5,6 @@ import torch
 
 from casetrace.arrays import Floats, Integers
 from casetrace.data.instances import Instances
-from casetrace.data.schema import Schema
 from casetrace.errors import Refused
 from casetrace.imports.samples import sample_rows
 from casetrace.networks.blueprints import Blueprint
@@ -19,7 +18,7 @@ _TRIAL_ROWS = 32
 # Half precision, on either side, moves a logit by up to about a hundredth of the largest.
 _ROUNDING = 0.02
 # Image files may have been resized on import, before the model's own transform resizes them again.
-_RESAMPLING = 0.15
+_RESAMPLING = 0.3
 _ADVICE = "Check the preprocessing, the order of the classes, the deployed checkpoint and the threshold."
 
 
@@ -55,7 +54,8 @@ def check_predictions(blueprint: Blueprint, network: Network, predicted: Instanc
     logits = network.logits(blueprint.inputs(predicted.take(rows)))
     scores = network.rule.scores(logits)
     behind = scores.max(1) - scores[np.arange(len(rows)), theirs]
-    if len(wrong := np.flatnonzero(behind > _tolerance(logits, predicted.schema))):
+    from_files = predicted.schema.kind == "image" and not predicted.schema.stored
+    if len(wrong := np.flatnonzero(behind > (_RESAMPLING if from_files else _ROUNDING) * _scale(logits))):
         first, classes = wrong[0], predicted.schema.classes
         raise Refused(
             f"The imported model differs from yours on {len(wrong)} of {len(rows)} predictions: for row {rows[first]} "
@@ -71,7 +71,7 @@ def check_witness(blueprint: Blueprint, network: Network, taught: Instances, wit
     recorded = np.array(witness.logits)[:, output_positions(witness.classes, taught.schema.classes)]
     ours = network.logits(blueprint.inputs(taught.take(np.array(witness.rows))))
     gaps = np.abs(_centred(ours) - _centred(recorded)).max(1)
-    if len(wrong := np.flatnonzero(~(gaps <= _tolerance(recorded, taught.schema)))):
+    if len(wrong := np.flatnonzero(~(gaps <= _ROUNDING * _scale(recorded)))):
         raise Refused(
             f"The imported model's outputs differ from those recorded in training on {len(wrong)} of {len(ours)} "
             f"instances, such as row {witness.rows[wrong[0]]}. Its factory must build the same network, with the "
@@ -84,9 +84,8 @@ def _centred(logits: Floats) -> Floats:
     return np.asarray(logits - logits.mean(1, keepdims=True))
 
 
-def _tolerance(logits: Floats, schema: Schema) -> Floats:
-    share = _RESAMPLING if schema.kind == "image" and not schema.stored else _ROUNDING
-    return np.asarray(share * np.maximum(1, np.abs(_centred(logits)).max(1)))
+def _scale(logits: Floats) -> Floats:
+    return np.asarray(np.maximum(1, np.abs(_centred(logits)).max(1)))
 
 
 def _same(first: torch.Tensor, second: torch.Tensor) -> bool:

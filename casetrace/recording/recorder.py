@@ -1,20 +1,20 @@
 """Three lines in the user's own training loop."""
 
+import filecmp
 import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import pyarrow as pa
 import torch
 from safetensors import safe_open
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from casetrace.data.cells import text_of
 from casetrace.data.schema import ReadOptions
 from casetrace.errors import Refused
 from casetrace.imports.samples import sample_rows
@@ -22,11 +22,16 @@ from casetrace.imports.tensors import serialise
 from casetrace.networks.factories import describe
 from casetrace.networks.outputs import call_for_logits
 from casetrace.networks.randomness import random_state_kept
-from casetrace.recipes import DecisionRule, Recipe
-from casetrace.recording.datasets import write_items
-from casetrace.recording.folder import Recording, Witness, checkpoint_name, read_recording, recorded_epochs, replacing
-from casetrace.recording.tables import raw_table, table_options, telling_rows, write_table
+from casetrace.recipes import Architecture, DecisionRule, Recipe
+from casetrace.recording.datasets import Source
+from casetrace.recording.fitting import as_imported, image_options
+from casetrace.recording.folder import Recording, Witness, checkpoint_name, recorded_epochs, replacing
+from casetrace.recording.tables import table_options, telling_rows
+from casetrace.recording.uploads import Uploader
 from casetrace.recording.views import Transform, View
+
+if TYPE_CHECKING:
+    from casetrace.client import Client
 
 logger = logging.getLogger("casetrace")
 
@@ -44,6 +49,8 @@ class Recorder:
     `data` and `validation` are Datasets or DataLoaders. For a table, `rows` and `validation_rows` are the DataFrames
     that they were made from, and `label` and `id` name columns. `transform` is the evaluation transform.
     `classes` names the class numbers. In distributed training only the first process records.
+
+    With a `client`, files are uploaded in the background, and the run is imported as `name` when it is finished.
     """
 
     def __init__(
@@ -62,6 +69,9 @@ class Recorder:
         threshold: float | None = None,
         recipe: Recipe | None = None,
         resume: bool = False,
+        client: "Client | None" = None,
+        architecture: str | Architecture | None = None,
+        name: str | None = None,
     ) -> None:
         self.folder, self.model = Path(folder), _unwrapped(model)
         self._active = not (distributed.is_available() and distributed.is_initialized() and distributed.get_rank())
@@ -70,30 +80,24 @@ class Recorder:
         DecisionRule(threshold)
         if validation is not None and (rows is None) != (validation_rows is None):
             raise Refused("A table with a validation set needs both `rows=` and `validation_rows=`.")
+        if (client is None) != (architecture is None):
+            raise Refused("To upload, give both `client=` and the `architecture=` that the server knows the model by.")
         self.folder.mkdir(parents=True, exist_ok=True)
-        earlier = read_recording(self.folder) if recorded_epochs(self.folder) else None
-        if recorded_epochs(self.folder) and not (resume and earlier):
+        if (begun := bool(recorded_epochs(self.folder))) and not resume:
             raise Refused(f"{self.folder} already holds checkpoints. Choose another folder, or pass `resume=True`.")
         with random_state_kept():
-            view = View(data, transform)
-            view.refuse_randomness()
-            table = None if rows is None else raw_table(view, rows, label)
-            telling = [] if table is None else telling_rows(table)
-            self._rows = sorted({*sample_rows(len(view), _WITNESSED_ROWS).tolist(), *telling})
-            self._sample = view.batch(self._rows)
-            if earlier:
-                self.recording = replace(earlier, deployed=None)
-            else:
-                classes = view.classes() if classes is None else classes
-                training, names = self._write("training", view, table, label, classes)
-                options = ReadOptions() if table is None else table_options(table, label, id)
-                self.recording = Recording(training, names, None, options, threshold=threshold, recipe=recipe)
-                if validation is not None:
-                    (view := View(validation, transform)).refuse_randomness()
-                    table = None if rows is None else raw_table(view, validation_rows, label)
-                    file, _ = self._write("validation", view, table, label, names)
-                    self.recording = replace(self.recording, validation=file)
+            source = Source.of(View(data, transform), rows, label, classes)
+            training, names = self._write_again(source) if begun else source.write(self.folder / "training")
+            options = _read_options(source, training, id)
+            self.recording = Recording(training, names, None, options, threshold=threshold, recipe=recipe)
+            if validation is not None:
+                held = Source.of(View(validation, transform), validation_rows, label, classes)
+                self.recording = replace(self.recording, validation=held.write(self.folder / "validation", names)[0])
+            telling = [] if source.table is None else telling_rows(source.table)
+            self._rows = sorted({*sample_rows(len(source.view), _WITNESSED_ROWS).tolist(), *telling})
+            self._sample = as_imported(source.view, options).batch(self._rows)
         self.recording.write(self.folder)
+        self._uploader = Uploader(client, self.folder, architecture, name) if client and architecture else None
 
     def checkpoint(self, epoch: int | None = None) -> None:
         """Record the weights as they are now, as the next epoch or, when a training goes back, as `epoch`."""
@@ -106,18 +110,25 @@ class Recorder:
             path.write_bytes(serialise(self.model.state_dict(), witness.metadata() if witness else None))
         for later in (number for number in recorded if number > epoch):
             recorded[later].unlink()
+        if self._uploader:
+            self._uploader.nudge()
 
     def finish(self, *, deployed: int | None = None, threshold: float | None = None) -> None:
         """Name the deployed epoch: by default the one whose weights the model now has, or else the last."""
         if not self._active or not (recorded := recorded_epochs(self.folder)):
             return
         if deployed is None:
-            deployed = next((epoch for epoch in reversed(recorded) if self._has(recorded[epoch])), max(recorded))
+            deployed = next((epoch for epoch in reversed(recorded) if self._has(recorded[epoch])), None)
+        if deployed is None:
+            deployed = max(recorded)
+            logger.warning("The model has changed since its last checkpoint, which is taken as the deployed one.")
         elif deployed not in recorded:
             raise Refused(f"Epoch {deployed} was not recorded. The epochs are {min(recorded)} to {max(recorded)}.")
         rule = DecisionRule(self.recording.threshold if threshold is None else threshold)
         self.recording = replace(self.recording, deployed=deployed, threshold=rule.threshold)
         self.recording.write(self.folder)
+        if self._uploader:
+            self._uploader.finish()
 
     def __enter__(self) -> Self:
         return self
@@ -126,19 +137,12 @@ class Recorder:
         if self._active and kind is None and self.recording.deployed is None:
             self.finish()
 
-    def _write(
-        self, name: str, view: View, table: pa.Table | None, label: str, classes: Sequence[object] | None
-    ) -> tuple[str, tuple[str, ...]]:
-        named = None if classes is None else tuple(map(text_of, classes))
-        if table is None:
-            path, highest = write_items(view, named, self.folder / name)
-            return path.name, named or tuple(map(str, range(highest + 1)))
-        path, found = write_table(view, table, label, self.folder / name)
-        named = named or tuple(found[number] for number in sorted(found))
-        for number, value in found.items():
-            if named[number : number + 1] != (value,):
-                raise Refused(f'Class {number} is "{value}" in the rows, and the classes are {", ".join(named)}.')
-        return path.name, named
+    def _write_again(self, source: Source) -> tuple[str, tuple[str, ...]]:
+        with TemporaryDirectory(dir=self.folder, prefix=".") as scratch:
+            name, classes = source.write(Path(scratch, "training"))
+            if not ((self.folder / name).exists() and filecmp.cmp(self.folder / name, Path(scratch, name), False)):
+                raise Refused(f"{self.folder} was recorded with another training set. Choose another folder.")
+        return name, classes
 
     def _witness(self) -> Witness | None:
         """Run the model on a few rows, so that an import can check that it has rebuilt the same one."""
@@ -159,6 +163,12 @@ class Recorder:
     def _has(self, checkpoint: Path) -> bool:
         with safe_open(checkpoint, "pt") as file:
             return all(torch.equal(file.get_tensor(name), own.cpu()) for name, own in self.model.state_dict().items())
+
+
+def _read_options(source: Source, file: str, id: str | None) -> ReadOptions:
+    if source.table is not None:
+        return table_options(source.table, source.label, id)
+    return image_options(source.view) if file.endswith(".zip") else ReadOptions()
 
 
 def _unwrapped(model: nn.Module) -> nn.Module:

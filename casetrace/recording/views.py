@@ -10,6 +10,7 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import ConcatDataset, DataLoader, IterableDataset, Subset, SubsetRandomSampler
 
+from casetrace.arrays import Array
 from casetrace.errors import Refused
 from casetrace.imports.samples import sample_rows
 from casetrace.networks.inputs import Batch
@@ -27,7 +28,7 @@ class View:
     def __init__(self, data: Any, transform: Transform | None = None) -> None:
         self.dataset = _dataset(data)
         if transform is not None:
-            self.dataset = _transformed(self.dataset, transform)
+            self.dataset = _transformed(self.dataset, lambda _: transform)
             if self.dataset is None:
                 raise Refused("The dataset has no `transform` to replace. Give one made with the evaluation transform.")
 
@@ -48,7 +49,13 @@ class View:
 
     def batch(self, rows: Sequence[int]) -> Batch:
         parts = zip(*(self[row][0] for row in rows), strict=True)
-        return tuple(torch.stack([torch.as_tensor(value) for value in part]) for part in parts)
+        try:
+            return tuple(torch.stack([torch.as_tensor(value) for value in part]) for part in parts)
+        except (TypeError, RuntimeError) as error:
+            raise Refused(
+                f"The dataset's items do not stack into a batch ({error}). "
+                "Give a dataset, or a `transform=`, that makes the tensors which the model takes."
+            ) from error
 
     def refuse_randomness(self) -> None:
         for row in np.resize(sample_rows(len(self), _READ_TWICE), _READ_TWICE).tolist():
@@ -70,6 +77,10 @@ class View:
             return None
         return view if isinstance(image, Image.Image) or as_array(image).dtype == np.uint8 else None
 
+    def preceded_by(self, step: Transform) -> "View":
+        """Put a step before the transform of a dataset that has originals."""
+        return View(_transformed(self.dataset, lambda transform: lambda image: transform(step(image))))
+
     def classes(self) -> Sequence[object] | None:
         return getattr(self.source()[0], "classes", None)
 
@@ -87,6 +98,17 @@ def as_array(value: Any) -> Any:
     return np.asarray(value)
 
 
+def as_pixels(item: Any) -> Array:
+    """Lay a picture out as (height, width) or (height, width, 3). Anything else stays as the model gets it."""
+    if isinstance(item, Image.Image):
+        return np.asarray(item if item.mode == "L" else item.convert("RGB"))
+    values: Array = as_array(item)
+    if values.dtype == np.uint8 and values.ndim == 3:
+        values = values if values.shape[2] in (1, 3) else values.transpose(1, 2, 0)
+        return values[..., 0] if values.shape[2] == 1 else values
+    return values
+
+
 def _dataset(data: Any) -> Any:
     if isinstance(data, DataLoader):
         sampler = getattr(data.batch_sampler, "sampler", data.sampler)
@@ -98,17 +120,17 @@ def _dataset(data: Any) -> Any:
     return data
 
 
-def _transformed(dataset: Any, transform: Transform) -> Any:
+def _transformed(dataset: Any, change: Callable[[Transform], Transform]) -> Any:
     """Copy a dataset, with another transform. None if it has no place for one."""
     changed = copy.copy(dataset)
     if isinstance(dataset, ConcatDataset):
-        changed.datasets = [_transformed(part, transform) for part in dataset.datasets]
+        changed.datasets = [_transformed(part, change) for part in dataset.datasets]
         return None if any(part is None for part in changed.datasets) else changed
     if hasattr(dataset, "transform"):
-        changed.transform = transform
+        changed.transform = change(dataset.transform)
         return changed
     if isinstance(dataset, Subset):
-        changed.dataset = _transformed(dataset.dataset, transform)
+        changed.dataset = _transformed(dataset.dataset, change)
         return None if changed.dataset is None else changed
     return None
 

@@ -93,7 +93,7 @@ def test_a_factory_that_preprocesses_otherwise_is_refused_and_leaves_nothing(run
     preprocess = own_models.preprocess
     monkeypatch.setattr(own_models, "preprocess", lambda frame: preprocess(frame.fillna(0)))
     assert "differ from those recorded" in run("run import recording --model loans", refused=True)
-    assert not (Dataset.objects.exists() or Run.objects.exists() or Upload.objects.exists())
+    assert [kind.objects.count() for kind in (Dataset, Run, Upload)] == [0, 0, 0]
 
 
 def test_preprocessing_that_is_fitted_on_the_batch_is_refused(run, monkeypatch):

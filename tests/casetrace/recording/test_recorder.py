@@ -147,6 +147,8 @@ def test_a_recording_is_only_continued_when_asked_and_drops_an_abandoned_branch(
         recorder.checkpoint()
     with pytest.raises(Refused, match="resume=True"):
         Recorder(tmp_path, network(), DATA)
+    with pytest.raises(Refused, match="another training set"):
+        Recorder(tmp_path, network(), TensorDataset(X, 1 - Y), resume=True)
     Recorder(tmp_path, network(), DATA, resume=True).checkpoint(3)
     assert list(recorded_epochs(tmp_path)) == [1, 2, 3]
 

@@ -1,0 +1,59 @@
+"""Sending a recording to a server as it grows. Nothing that goes wrong here reaches the training."""
+
+import logging
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from casetrace.networks.factories import describe
+from casetrace.recipes import Architecture
+from casetrace.recording.folder import read_recording, recorded_epochs
+
+if TYPE_CHECKING:
+    from casetrace.client import Client
+
+logger = logging.getLogger("casetrace")
+
+
+class Uploader:
+    def __init__(self, client: "Client", folder: Path, architecture: str | Architecture, name: str | None) -> None:
+        self.client, self.folder, self.architecture, self.name = client, folder, architecture, name
+        self._sent: set[tuple[Path, int]] = set()
+        self._thread: threading.Thread | None = None
+        self._failing = False
+
+    def nudge(self) -> None:
+        """Send what is new, in the background. If an earlier file is still on its way, the next nudge catches up."""
+        if not (self._thread and self._thread.is_alive()):
+            self._thread = threading.Thread(target=self._catch_up, name="casetrace-upload", daemon=True)
+            self._thread.start()
+
+    def finish(self) -> None:
+        """Send whatever the server lacks, and ask it to import the run."""
+        if self._thread:
+            self._thread.join()
+        try:
+            self.client.start_run_import(self.folder, architecture=self.architecture, name=self.name)
+        except Exception as error:
+            logger.warning(
+                "The run was not imported (%s). It is safe in %s. To carry on, call client.import_run(%r, "
+                "architecture=%r).",
+                *(describe(error), self.folder, str(self.folder), self.architecture),
+            )
+
+    def _catch_up(self) -> None:
+        try:
+            recording = read_recording(self.folder)
+            data = (
+                [self.folder / name for name in (recording.training, recording.validation) if name] if recording else []
+            )
+            for path in (*data, *recorded_epochs(self.folder).values()):
+                if (version := (path, path.stat().st_mtime_ns)) not in self._sent:
+                    self.client.upload_in_parts(path)
+                    self._sent.add(version)
+        except Exception as error:
+            if not self._failing:
+                logger.warning("Uploading will be tried again after the next epoch (%s).", describe(error))
+            self._failing = True
+        else:
+            self._failing = False
