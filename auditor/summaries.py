@@ -50,7 +50,9 @@ def _text(note: Note) -> str | None:
 
 
 def of_project(project: Project) -> ProjectSummary:
-    return ProjectSummary(project.name, project.live.name if project.live else None, project.group_column, project.created)
+    return ProjectSummary(
+        project.name, project.live.name if project.live else None, project.group_column, project.created
+    )
 
 
 def of_token(token: Token, secret: str | None = None) -> TokenSummary:
@@ -85,7 +87,8 @@ def of_dataset(dataset: Dataset) -> DatasetSummary:
         kind=dataset.schema.kind,
         instances=dataset.size,
         classes=dataset.counts,
-        features=dataset.schema.columns,
+        features=tuple(column for column in dataset.schema.columns if column.kind != "text"),
+        text=tuple(column.name for column in dataset.schema.columns if column.kind == "text"),
         shape=dataset.schema.shape,
         validation=dataset.validation.size if dataset.validation else 0,
         notes=dataset.notes,

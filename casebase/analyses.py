@@ -12,7 +12,8 @@ from casebase import decisions, jobs, ledger, notes
 from casebase.access import Actor, Right, require
 from casebase.flags import run_for
 from casebase.models import Analysis, Decision, Flag, Job, Note, Project, Run, Upload, plain
-from casetrace.causes.results import Cause, Common
+from casetrace.api.analyses import Related, TracedInstance, TraceResult  # noqa: F401
+from casetrace.causes.results import Common
 from casetrace.errors import Refused
 from casetrace.explanations import WEIGHTINGS, Weighting
 
@@ -25,29 +26,6 @@ class TraceOrder(jobs.Order):
     run: UUID
     flags: tuple[UUID, ...]
     top: int
-
-
-@dataclass(frozen=True)
-class TracedInstance(Cause):
-    sets: tuple[str, ...]
-    """The flagged decisions' sets that hold it: longitudinal, strict, negative or neighbours."""
-
-
-@dataclass(frozen=True)
-class Related:
-    decision: UUID
-    shared: int
-    """How many of its nearest neighbours are among the leading instances."""
-
-
-@dataclass(frozen=True)
-class TraceResult:
-    instances: tuple[TracedInstance, ...]
-    leading: int
-    """How many instances at the head `related` and the traits speak of."""
-    related_count: int
-    related: tuple[Related, ...]
-    """Other recorded decisions that rest on the leading instances: the hundred that share most."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,6 @@
 """Remedies, and the retrainings that their verdicts rest on."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
-from uuid import UUID
 
 import msgspec
 from django.db import models
@@ -12,46 +9,8 @@ from casebase.models.base import Document, Evidence, FileDigest
 from casebase.models.decisions import Flag, Note
 from casebase.models.projects import NAME_LENGTH
 from casebase.models.runs import Run
-from casetrace.errors import Refused
-from casetrace.remedies.results import Action, Plan, Verdict
-
-Source = Literal["trace", "longitudinal", "strict", "negative", "neighbours", "suspects"]
-
-
-@dataclass(frozen=True)
-class RemedyOptions:
-    budget: int | None = None
-    """The most instances to edit. None leaves it to the search."""
-    action: Action = "remove"
-    source: Source = "trace"
-    """The ranking that the plan is taken from."""
-
-    def __post_init__(self) -> None:
-        if self.budget is not None and self.budget < 1:
-            raise Refused(f"The budget must be at least 1 instance, not {self.budget}.")
-
-
-@dataclass(frozen=True)
-class Shift:
-    """A recorded decision under the parent and under the child."""
-
-    decision: UUID
-    before: str
-    after: str
-
-
-@dataclass(frozen=True)
-class RemedyEvidence:
-    verdict: Verdict
-    flags: tuple[Shift, ...]
-    """In the order of the remedy's flags, as `verdict.flags` is."""
-    regression: tuple[UUID, ...]
-    """The earlier flags behind `verdict.regression`."""
-    decisions: int
-    """How many of the parent's recorded decisions were tried on the child."""
-    changed: int
-    changes: tuple[Shift, ...]
-    """The first hundred."""
+from casetrace.api.remedies import RemedyEvidence, RemedyOptions, Shift, Source  # noqa: F401
+from casetrace.remedies.results import Plan
 
 
 class Remedy(Evidence):

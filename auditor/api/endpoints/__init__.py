@@ -1,0 +1,1 @@
+"""One module for each part of the API. `auditor.api.routing` says how an endpoint is written."""
