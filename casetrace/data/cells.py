@@ -1,5 +1,6 @@
 """A column's cells as text, whatever format they came from, and what counts as the same text."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,7 +9,6 @@ from datetime import date, datetime
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,7 +36,7 @@ def text_of(value: object) -> str:
     if isinstance(value, date):
         return value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, bool | list | dict):
-        return msgspec.json.encode(value, enc_hook=str).decode()
+        return text_of(json.dumps(value, ensure_ascii=False, default=str))
     return str(value)
 
 
@@ -91,7 +91,7 @@ def as_text(cells: Cells) -> Cells:
     return mapped(cells, lambda value: text_of(value) or None, pa.string())
 
 
-def among(text: Cells, words: Iterable[str]) -> Cells:
+def among(text: Cells, words: Iterable[str]) -> "pa.BooleanArray":
     return pc.is_in(text, pa.array(list(words), pa.string()))
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -36,14 +37,7 @@ def read(path: Path, options: ReadOptions, find_layout: FindLayout) -> Grid:
         head, starts = _head(lines, separator)
         layout = find_layout(head)
         above = starts[layout.start]
-        empty_line = re.compile(rf"\n[ \t\x1a{re.escape(separator)}]*(?=\n)")
-        count = empty = 0
-        with copy.open("w", encoding="utf-8", newline="") as file:
-            for block in chain(["".join(lines[above:])], blocks):
-                cleared, found = empty_line.subn("\n", "\n" + block)
-                file.write(cleared[1:])
-                count, empty = count + block.count("\n"), empty + found
-                limits.at_most(count * layout.width, limits.CELLS, "or more cells")
+        empty = _copy(chain(["".join(lines[above:])], blocks), copy, separator, layout.width)
         columns = _split(database, copy, separator, layout.width, above)
     # With one column, DuckDB gives a row for each empty line.
     return Grid(layout.names, columns, [*notes, *layout.notes], separator, empty * (layout.width > 1))
@@ -84,6 +78,23 @@ def _head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]
         head.append([text_of(cell) for cell in row])
         starts.append(reader.line_num)
     return head, starts
+
+
+def _copy(blocks: Iterable[str], copy: Path, separator: str, width: int) -> int:
+    """Write the rows as UTF-8, with nothing on the lines that hold only spaces or separators, and count those."""
+    empty_line = re.compile(rf"(\n[ \t\x1a{re.escape(separator)}]*)(?=\n)")
+    lines = empty = quotes = 0
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        for block in blocks:
+            lines += block.count("\n")
+            limits.at_most(lines * width, limits.CELLS, "or more cells")
+            parts = empty_line.split("\n" + block)
+            for place, part in enumerate(parts):
+                quotes += part.count('"')
+                if place % 2 and not quotes % 2:
+                    parts[place], empty = "\n", empty + 1
+            file.write("".join(parts)[1:])
+    return empty
 
 
 def _split(database: duckdb.DuckDBPyConnection, copy: Path, separator: str, width: int, above: int) -> list[Cells]:

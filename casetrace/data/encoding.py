@@ -40,7 +40,9 @@ class Scaled:
         spread = np.ptp(known)
         cycles = _CYCLES if pa.types.is_timestamp(cells.type) else ()
         repeated = tuple(cycle for cycle in cycles if spread > cycle and np.ptp(known % cycle))
-        return cls(column, float(known.mean()), float(_factor(known.std(), spread)), len(known) < len(values), repeated)
+        return cls(
+            column, float(known.mean()), float(_factor(float(known.std()), spread)), len(known) < len(values), repeated
+        )
 
     @property
     def width(self) -> int:
@@ -114,18 +116,17 @@ class Encoding:
             return cls("image", (channels, height, width))
         if schema.kind == "array":
             return cls._fit_array(instances.array(), rows)
-        chosen = pa.array(rows)
         categories = [column.name for column in schema.columns if column.kind == "category"]
         most = int(
             np.clip(_ONE_HOT_VALUES // max(len(rows) * len(categories), 1), _FEWEST_CATEGORIES, _MOST_CATEGORIES)
         )
-        one_hot = tuple(OneHot.fit(name, instances.values[name].take(chosen), most) for name in categories)
+        one_hot = tuple(OneHot.fit(name, instances.values[name].take(rows), most) for name in categories)
         scaled = tuple(
-            Scaled.fit(column.name, instances.values[column.name].take(chosen))
+            Scaled.fit(column.name, instances.values[column.name].take(rows))
             for column in schema.columns
             if column.kind in ("number", "date")
         )
-        if not (width := sum(part.width for part in (*scaled, *one_hot))):
+        if not (width := sum(part.width for part in scaled) + sum(part.width for part in one_hot)):
             raise Refused("The dataset has no numbers, dates or common categories for a network to learn from.")
         return cls("table", (width,), scaled, one_hot)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,15 +43,15 @@ class Instances:
         """Wrap (rows, *schema.shape) without copying it."""
         layout = arrow_schema(schema)
         data = pa.py_buffer(np.ascontiguousarray(x, dtype=schema.dtype).data)
-        column = pa.Array.from_buffers(layout.field("x").type, len(x), [None, data])  # type: ignore[list-item]
+        column = pa.Array.from_buffers(layout.field("x").type, len(x), [None, data])
         return cls(schema, pa.table([column], schema=layout), labels)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Integers) -> "Instances":
-        ids = None if self.ids is None else self.ids.take(pa.array(rows))
-        return Instances(self.schema, self.values.take(pa.array(rows)), self.labels[rows], ids)
+        ids = None if self.ids is None else self.ids.take(rows)
+        return Instances(self.schema, self.values.take(rows), self.labels[rows], ids)
 
     def class_counts(self) -> dict[str, int]:
         counts = np.bincount(self.labels[self.labels != UNKNOWN], minlength=len(self.schema.classes))
@@ -59,7 +60,7 @@ class Instances:
     def array(self) -> Array:
         """Return images or arrays as (rows, *schema.shape), read-only."""
         chunks = self.values["x"]
-        column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+        column: Any = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
         size = prod(self.schema.shape)
         data = np.frombuffer(column.buffers()[1] or b"", self.schema.dtype)
         return data[column.offset * size :][: len(column) * size].reshape(-1, *self.schema.shape)

@@ -81,7 +81,9 @@ def _grid(source: _Source, options: ReadOptions, find_layout: FindLayout) -> Gri
         return typed_files.read_parquet(source.path)
     if source.format == "json":
         return typed_files.read_json(source.path, options.encoding)
-    return (workbooks if source.format == "workbook" else delimited).read(source.path, options, find_layout)
+    if source.format == "workbook":
+        return workbooks.read(source.path, options, find_layout)
+    return delimited.read(source.path, options, find_layout)
 
 
 @contextmanager

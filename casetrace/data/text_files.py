@@ -5,7 +5,7 @@ import gzip
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import chardet
 
@@ -55,7 +55,7 @@ def _detect(path: Path, notes: list[str]) -> str:
     return encoding
 
 
-def _open(path: Path, mode: str, encoding: str | None = None) -> "IO[Any] | gzip.GzipFile":
+def _open(path: Path, mode: str, encoding: str | None = None) -> IO[Any]:
     with path.open("rb") as file:
         packed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path, mode, encoding=encoding) if packed else path.open(mode, encoding=encoding)
+    return cast(IO[Any], gzip.open(path, mode, encoding=encoding)) if packed else path.open(mode, encoding=encoding)

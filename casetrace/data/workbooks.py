@@ -21,7 +21,9 @@ def read(path: Path, options: ReadOptions, find_layout: FindLayout) -> Grid:
     _check_size(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [book.get_sheet_by_name(name) for name in _sheet_names(book, options.sheet)]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in _sheet_names(book, options.sheet)
+            ]
     except CalamineError as error:
         raise Refused(f"the workbook is damaged or has a password ({error}).") from None
     sheet, layout = _choose(sheets, options, find_layout)
