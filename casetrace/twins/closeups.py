@@ -108,11 +108,11 @@ def _embedding_sources(layer: FeatureLayer, batch: Batch, widths: list[int]) -> 
 
 
 class _CodesForEmbeddings(TorchFunctionMode):
-    """Makes an embedding repeat its code instead of looking it up, so that any code will do."""
+    """Makes an embedding or a one-hot vector repeat its code, so that any code will do."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: object, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
-        if func is functional.embedding:
-            return args[0][..., None] * torch.ones_like(args[1][0])
+        if func in (functional.embedding, functional.one_hot):
+            return args[0][..., None] + torch.zeros_like(func(torch.zeros_like(args[0]), *args[1:], **(kwargs or {})))
         return func(*args, **(kwargs or {}))
