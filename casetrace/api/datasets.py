@@ -37,8 +37,6 @@ class DatasetSummary:
     classes: dict[str, int]
     features: tuple[Column, ...]
     text: tuple[str, ...]
-    """Columns of ids or free text, which are kept and shown but are not features."""
-    text: tuple[str, ...]
     """The columns of ids or free text, which are kept and shown, and which no built-in network reads."""
     shape: tuple[int, ...]
     validation: int
