@@ -1,13 +1,19 @@
 """Reports and schedules as the command line prints them and the API returns them, and a report as a file."""
 
 from collections.abc import Callable
+from io import BytesIO
+from pathlib import Path
 
+from django.http import FileResponse
 from django.template.loader import render_to_string
 
+from casebase.access import Missing
 from casebase.models import Report, Schedule
 from casebase.reports import documents, mail, periods, records, schedules
 from casebase.reports.layout import lay_out
 from casetrace.api.reports import DeliverySummary, ReportSummary, ScheduleSummary
+
+_STYLES = Path(__file__).parent / "static" / "casetrace"
 
 
 def of_schedule(schedule: Schedule) -> ScheduleSummary:
@@ -47,7 +53,18 @@ def of_report(report: Report) -> ReportSummary:
 
 
 def _as_html(report: Report) -> bytes:
-    return render_to_string("reports/file.html", {"layout": lay_out(report.content)}).encode()
+    """A page that needs no other file."""
+    styles = "".join(
+        (_STYLES / f"{name}.css").read_text("utf-8") for name in ("layout", "components", "data", "reports")
+    )
+    return render_to_string("reports/file.html", {"layout": lay_out(report.content), "styles": styles}).encode()
 
 
 FORMATS: dict[str, Callable[[Report], bytes]] = {"pdf": documents.as_pdf, "json": documents.as_json, "html": _as_html}
+
+
+def download(report: Report, suffix: str) -> FileResponse:
+    if suffix not in FORMATS:
+        raise Missing(f"A report comes as {', '.join(FORMATS)}.")
+    name = documents.file_name(report, suffix)
+    return FileResponse(BytesIO(FORMATS[suffix](report)), as_attachment=True, filename=name)

@@ -17,6 +17,8 @@ from casetrace.recipes import Architecture, DecisionRule, Recipe
 from tests import samples
 from workers.embedded import see_through as finish
 
+pytest_plugins = ["tests.reporting"]
+
 PASSWORD = "correct horse battery"
 
 

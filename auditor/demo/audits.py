@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -14,6 +15,7 @@ from casebase import analyses, datasets, decisions, flags, projects, promotions,
 from casebase.access import OPERATOR, Conflict
 from casebase.models import UNDER_WAY, Decision, Flag, FlagState, Job, Project, Role, Run
 from casebase.models.remedies import RemedyOptions
+from casebase.reports import periods, records, schedules
 from casetrace.data.readers import read_inputs
 from casetrace.data.schema import ReadOptions
 from casetrace.explanations import ExplainOptions
@@ -57,6 +59,10 @@ class Demo:
             remedy = remedies.propose_remedy(upheld, "without-bias", RemedyOptions(), by=self.engineer)
             assert remedy.job
             self.wait(remedy.job)
+        if not project.report_set.exists():
+            if not project.schedule_set.exists():
+                schedules.add_schedule(project, "Monthly", "@monthly", settings.TIME_ZONE, (), by=self.owner)
+            self.wait(records.start_report(project, periods.of_days(None, None, settings.TIME_ZONE), by=self.owner))
 
     def _decide(
         self,

@@ -37,7 +37,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Cell:
-    """Lines after the first are drawn as an aside."""
+    """In a text column, lines after the first are drawn as an aside."""
 
     text: str
     bar: float | None = None
@@ -52,6 +52,10 @@ class Table:
     rows: tuple[tuple[Cell, ...], ...]
     kind: Literal["table"] = "table"
 
+    @property
+    def cells(self) -> list[list[tuple[Column, Cell]]]:
+        return [list(zip(self.columns, row, strict=True)) for row in self.rows]
+
 
 @dataclass(frozen=True)
 class Box:
@@ -62,6 +66,7 @@ class Box:
     width: float
     height: float
     colour: str
+    """c0 to c4, faint or before, as the page's styles and the PDF's template name them."""
     title: str
 
 
@@ -75,7 +80,6 @@ class Tick:
 class Key:
     colour: str
     text: str
-    line: bool = False
 
 
 @dataclass(frozen=True)

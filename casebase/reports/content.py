@@ -247,7 +247,7 @@ class Replayed:
 
 
 @dataclass(frozen=True)
-class LedgerState:
+class LedgerCheck:
     """When the report was made. Projects share one ledger."""
 
     entries: int
@@ -270,7 +270,7 @@ class Findings:
     remedies: Remedies
     causes: Causes
     replays: tuple[Replayed, ...]
-    ledger: LedgerState
+    ledger: LedgerCheck
     label_names: dict[str, str]
     """Display names for the labels that have one."""
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 from uuid import UUID
 
 from casebase.access import actor_name
-from casebase.models import Entry, Project, Promotion, Run, Version
+from casebase.models import Entry, Project, Promotion, Run
 from casebase.reports.content import LISTED, Change, LiveSpan, Period, Runs, RunUse
 from casebase.reports.tally import Tally
-from casebase.reports.words import counted
+from casebase.reports.words import counted, edited
 
 
 def promotions_until(project: Project, period: Period) -> list[Promotion]:
@@ -60,21 +60,13 @@ def _use(run: Run, tally: Tally) -> RunUse:
 
 def _additions(project: Project, period: Period) -> Iterator[Change]:
     during = {"created__gte": period.start, "created__lt": period.end}
-    for version in project.version_set.filter(**during, dataset__name__isnull=False).select_related("dataset"):
-        yield Change(version.created, _new_version(version), actor_name(version.author))
+    for dataset in project.dataset_set.filter(**during).exclude(name=None).select_related("author"):
+        what = f"Dataset “{dataset.name}” was imported, with {counted(dataset.size, 'instance')}."
+        yield Change(dataset.created, what, actor_name(dataset.author))
     for run in project.run_set.filter(**during).select_related("version__dataset", "author"):
-        what = f"Run “{run.name}” was added, trained on version {run.version.number} of “{run.dataset.name}”."
-        yield Change(run.created, what, actor_name(run.author))
-
-
-def _new_version(version: Version) -> str:
-    dataset, edits = version.dataset, version.edits
-    if version.parent_id is None:
-        return f"Dataset “{dataset.name}” was imported, with {counted(dataset.size, 'instance')}."
-    return (
-        f"Version {version.number} of “{dataset.name}” was made: {counted(len(edits.removed), 'instance')} removed "
-        f"and {len(edits.relabelled):,} relabelled."
-    )
+        edits = edited(len(run.version.edits.removed), len(run.version.edits.relabelled))
+        what = f"Run “{run.name}” was added, trained on version {run.version.number} of “{run.dataset.name}”"
+        yield Change(run.created, f"{what} ({', '.join(edits)})." if edits else f"{what}.", actor_name(run.author))
 
 
 def _promoted(promotion: Promotion, forced: bool) -> Change:

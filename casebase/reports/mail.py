@@ -19,6 +19,7 @@ from casebase.access import Actor, Conflict, Right, require
 from casebase.models import Delivery, Entry, Report
 from casebase.reports.documents import as_json, as_pdf, file_name
 from casebase.reports.words import title_of
+from casetrace.api.evidence import LedgerState
 
 MAX_ATTEMPTS = 20
 NO_SERVER = "No mail server is configured, so nothing is sent. The operator can set CASETRACE_SMTP_HOST."
@@ -89,7 +90,7 @@ def _note(delivery: Delivery, error: str | None) -> None:
         stored.update(due=None, error=error)
 
 
-def _message(delivery: Delivery, state: ledger.State) -> EmailMessage:
+def _message(delivery: Delivery, state: LedgerState) -> EmailMessage:
     report, content = delivery.report, delivery.report.content
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
     message = EmailMessage(
@@ -106,7 +107,7 @@ def _message(delivery: Delivery, state: ledger.State) -> EmailMessage:
     return message
 
 
-def _body(report: Report, state: ledger.State) -> str:
+def _body(report: Report, state: LedgerState) -> str:
     content, summary = report.content, report.content.summary
     covered = Entry.objects.filter(subject=report.pk, position__lt=state.size).exists()
     paragraphs = [

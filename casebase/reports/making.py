@@ -1,6 +1,7 @@
 """Gathering a report's content, and storing its PDF."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from uuid import UUID
 
 from django.utils import timezone
@@ -9,7 +10,7 @@ from casebase import files, ledger, typeset, verification
 from casebase.models import Dataset, Entry, Project, Schedule
 from casebase.models.base import new_id
 from casebase.reports import history, oversight
-from casebase.reports.content import Content, Findings, LedgerState, Period, Replayed
+from casebase.reports.content import Content, Findings, LedgerCheck, Period, Replayed
 from casebase.reports.layout import lay_out
 from casebase.reports.records import ReportOrder
 from casebase.reports.summary import summarise
@@ -19,11 +20,13 @@ from casetrace.progress import Progress, silent
 
 Replayer = Callable[[Sequence[UUID]], Sequence[Replayed]]
 
+_SEALED_WITHIN = timedelta(minutes=5)
+
 
 def gather(project: Project, order: ReportOrder, replay: Replayer, progress: Progress = silent) -> Content:
     """The signed checkpoint seeds the sample that is replayed, so it is not known beforehand and can be drawn again."""
     period = order.period
-    state = _ledger_state(project, period)
+    state = _check_ledger(project, period)
     tally = Tally(project, period, state.checkpoint or "", progress)
     flags, upheld = oversight.flags_in(project, period)
     schemas = [dataset.schema for dataset in Dataset.objects.filter(versions__runs__in=list(tally.by_run)).distinct()]
@@ -44,15 +47,18 @@ def gather(project: Project, order: ReportOrder, replay: Replayer, progress: Pro
     return Content(new_id(), project.name, schedule, period, timezone.now(), summarise(found, period), found)
 
 
-def _ledger_state(project: Project, period: Period) -> LedgerState:
+def _check_ledger(project: Project, period: Period) -> LedgerCheck:
     state, faults = ledger.sealed_state(), []
-    if not verification.check_seal().ok:
+    kinds = {problem.kind for problem in verification.check_seal().problems}
+    if kinds - {"key"}:
         faults.append("The ledger does not match its signed checkpoint. Have “casetrace verify” run at once.")
-    if unsigned := Entry.objects.filter(position=None, at__lt=period.end).count():
+    if "key" in kinds:
+        faults.append("The machine that made this report does not hold the key that signs the ledger.")
+    if unsigned := Entry.objects.filter(position=None, at__lt=timezone.now() - _SEALED_WITHIN).count():
         faults.append(f"No signed checkpoint covers {counted(unsigned, 'entry', 'entries')} of the ledger.")
     entries = Entry.objects.filter(project=project, at__gte=period.start, at__lt=period.end).count()
     new_keys = sum(change.at >= period.start for change in state.key_changes)
-    return LedgerState(entries, state.size, state.checkpoint, state.public_key, new_keys, tuple(faults))
+    return LedgerCheck(entries, state.size, state.checkpoint, state.public_key, new_keys, tuple(faults))
 
 
 def store_pdf(project: Project, content: Content) -> str:

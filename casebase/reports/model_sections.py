@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from casebase.reports import timeline
 from casebase.reports.blocks import Block, Cell, Column, Text, figures, table
-from casebase.reports.content import Findings, Group, Outcome, Period, Ratio, RunUse
+from casebase.reports.content import Findings, Group, LiveSpan, Outcome, Period, Ratio, RunUse
 from casebase.reports.groups import SMALLEST
 from casebase.reports.summary import label_of
-from casebase.reports.words import NOTHING, counted, moment, out_of, percent, share_of, shown, span
+from casebase.reports.words import NOTHING, counted, edited, moment, out_of, percent, share_of, shown
 
 _LABELS = 12
 _GROUP_LABELS = 3
@@ -129,7 +129,7 @@ def runs(found: Findings, period: Period) -> Iterator[Block]:
         yield table(
             [
                 Column("Run", "text"),
-                Column("Live", "text"),
+                Column("Live", "brief"),
                 Column("Trained on", "text"),
                 Column("Validation accuracy"),
                 Column("Decisions"),
@@ -138,7 +138,7 @@ def runs(found: Findings, period: Period) -> Iterator[Block]:
             [
                 [
                     Cell(f"{use.run}\nweights {use.weights[:12]}", link=("run", use.run)),
-                    "\n".join(span(one.start, one.end, zone) for one in history.live if one.run == use.run) or "no",
+                    _live([one for one in history.live if one.run == use.run], period),
                     _data(use),
                     percent(use.accuracy),
                     use.decisions,
@@ -159,10 +159,17 @@ def runs(found: Findings, period: Period) -> Iterator[Block]:
     yield from _changes(found, zone)
 
 
+def _live(spans: list[LiveSpan], period: Period) -> str:
+    def spelt(one: LiveSpan) -> str:
+        ends = [("from", one.start, period.start), ("until", one.end, period.end)]
+        return "\n".join(f"{word} {moment(at, period.time_zone)}" for word, at, edge in ends if at != edge)
+
+    return "\n".join(spelt(one) or "throughout" for one in spans) or "no"
+
+
 def _data(use: RunUse) -> str:
-    edits = {"removed": use.removed, "relabelled": use.relabelled}
-    counts = [counted(use.instances, "instance"), *(f"{count:,} {edit}" for edit, count in edits.items() if count)]
-    return f"{use.dataset}, version {use.version}\n{', '.join(counts)}"
+    counts = ", ".join([counted(use.instances, "instance"), *edited(use.removed, use.relabelled)])
+    return f"{use.dataset}\nversion {use.version}: {counts}"
 
 
 def _changes(found: Findings, zone: str) -> Iterator[Block]:

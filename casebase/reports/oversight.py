@@ -41,7 +41,7 @@ _STATES = {
     "flag.remedied": FlagState.REMEDIED,
 }
 _CLOSED = (FlagState.DISMISSED, FlagState.REMEDIED)
-_CAUSES = 15
+_CAUSES = 10
 
 
 @dataclass(frozen=True, slots=True)

@@ -77,6 +77,12 @@ def time_before(cron: str, time_zone: str, moment: datetime) -> datetime:
     return next(found for local in earlier if (found := local.astimezone(UTC)) < moment)
 
 
+def recent_days(time_zone: str) -> tuple[date, date]:
+    """The first and the last of the days that a report covers by default."""
+    today = timezone.localdate(timezone=ZoneInfo(time_zone))
+    return today - timedelta(days=DEFAULT_DAYS - 1), today
+
+
 def of_days(first: date | None, last: date | None, time_zone: str) -> Period:
     """Whole local days, cut off at the present. By default, the last thirty."""
     check_time_zone(time_zone)

@@ -1,12 +1,11 @@
 """The sections on what people did about it, and on whether the evidence holds."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from casebase.reports.blocks import Block, Cell, Column, Text, figures, table
 from casebase.reports.content import Findings, Period, RemedyLine
-from casebase.reports.summary import REPLAYS
-from casebase.reports.words import NOTHING, counted, duration, listed, moment, percent
+from casebase.reports.summary import REPLAYS, replay_results
+from casebase.reports.words import NOTHING, counted, duration, edited, moment, percent
 
 _OPEN_FLAGS = 15
 _VERDICTS = {None: "not judged yet", "": "no verdict", "not-fixed": "not fixed"}
@@ -24,9 +23,10 @@ def flags(found: Findings, period: Period) -> Iterator[Block]:
             (stats.remedied, "remedied"),
         )
     if made.count:
-        confirmed = counted(made.confirmed, "decision")
         yield Text(
-            "text", f"Of this period's {made.count:,}, reviewers confirmed {confirmed} and flagged {made.flagged:,}."
+            "text",
+            f"Of this period's {counted(made.count, 'decision')}, "
+            f"reviewers have confirmed {made.confirmed:,} and flagged {made.flagged:,}.",
         )
     waits = {"to its first review": stats.to_review, "to being dismissed or remedied": stats.to_close}
     if any(waits.values()):
@@ -43,7 +43,7 @@ def _open_flags(found: Findings, period: Period) -> Iterator[Block]:
     waiting = f"{stats.awaiting_review:,} awaiting review, {stats.awaiting_remedy:,} awaiting a remedy"
     yield Text("heading", f"Still open at the period's end: {waiting}")
     yield table(
-        [Column("Flag", "id"), Column("Awaiting", "brief"), Column("Assigned to", "text"), Column("Open for")],
+        [Column("Flag", "id"), Column("Awaiting", "name"), Column("Assigned to", "name"), Column("Open for")],
         [
             [
                 Cell(str(flag.flag), link=("flag", str(flag.flag))),
@@ -74,9 +74,9 @@ def remedies(found: Findings, period: Period) -> Iterator[Block]:
         ],
         [
             [
-                Cell(f"{line.name}\nof {line.run}, proposed by {line.proposed_by}", link=("remedy", str(line.remedy))),
+                Cell(f"{line.name}\nof {line.run}\nproposed by {line.proposed_by}", link=("remedy", str(line.remedy))),
                 line.flags,
-                _edits(line),
+                "\n".join(edited(line.removed, line.relabelled)) or NOTHING,
                 _VERDICTS.get(line.verdict) or str(line.verdict),
                 _accuracy(line),
                 _approval(line, period.time_zone),
@@ -90,11 +90,6 @@ def remedies(found: Findings, period: Period) -> Iterator[Block]:
         f"{more}A remedy edits training instances and trains again. It is judged on several seeds, against unedited "
         "runs and random edits. Accuracy is on validation data, with the edits and without.",
     )
-
-
-def _edits(line: RemedyLine) -> str:
-    edits = {"removed": line.removed, "relabelled": line.relabelled}
-    return "\n".join(f"{count:,} {edit}" for edit, count in edits.items() if count) or NOTHING
 
 
 def _accuracy(line: RemedyLine) -> str:
@@ -111,7 +106,7 @@ def _approval(line: RemedyLine, zone: str) -> str:
         "objections overruled": approval.forced,
         "rolled back since": approval.rolled_back,
     }
-    return f"{approval.by}\n" + "; ".join([moment(approval.at, zone), *(text for text in remarks if remarks[text])])
+    return f"{approval.by}\n" + "\n".join([moment(approval.at, zone), *(text for text in remarks if remarks[text])])
 
 
 def causes(found: Findings, period: Period) -> Iterator[Block]:
@@ -152,12 +147,10 @@ def causes(found: Findings, period: Period) -> Iterator[Block]:
 def replays(found: Findings, period: Period) -> Iterator[Block]:
     if not found.replays:
         return
-    results = Counter[str](one.result for one in found.replays)
     yield Text(
         "text",
-        f"A random sample of {counted(len(found.replays), 'decision')} was computed again, with their explanations, "
-        "from the stored checkpoints and data: "
-        f"{listed([f'{results[result]} {words}' for result, words in REPLAYS.items() if results[result]])}.",
+        f"A random sample of {counted(len(found.replays), 'decision')} was computed again, explanations included, "
+        f"from the stored checkpoints and data: {replay_results(found)}.",
     )
     if others := [one for one in found.replays if one.result != "identical"]:
         yield table(

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from math import sqrt
 
-from casebase.reports.content import Findings, Outcome, Period, Summary
-from casebase.reports.words import counted, duration, listed, out_of, percent, shown
+from casebase.reports.content import Findings, Groups, Outcome, Period, Ratio, Summary
+from casebase.reports.words import counted, duration, listed, out_of, percent, share_of, shown
 
 SCOPE = (
     "This report covers only the decisions that were submitted to Casetrace. "
@@ -20,6 +21,8 @@ REPLAYS = {
 _OVERDUE_DAYS = 30
 _SHIFT, _ENOUGH = 0.1, 100
 """A label's share is remarked on if it moves by this much, between periods with this many decisions each."""
+_GAP, _ERRORS = 0.05, 3
+"""A group's accuracy is remarked on if it trails the others' by this much, and by this many standard errors."""
 
 
 def summarise(found: Findings, period: Period) -> Summary:
@@ -54,41 +57,44 @@ def _runs(found: Findings) -> Iterator[str]:
 
 
 def _explanations(found: Findings) -> Iterator[str]:
-    explained, accuracy = found.explanations.explained, found.explanations.accuracy
-    if explained.of:
-        yield (
-            f"{out_of(explained)} were explained by training instances."
-            if explained.count < explained.of
-            else ("Every decision was explained by training instances.")
-        )
-    if accuracy.of:
-        yield f"Where the true outcome is known, the model was right in {out_of(accuracy)}."
+    stats = found.explanations
+    if stats.explained.of:
+        every = stats.explained.count == stats.explained.of
+        text = "Every decision was explained." if every else f"{out_of(stats.explained)} were explained."
+        specific = f" {share_of(stats.specific)} of the explanations point to a specific part of the training data."
+        yield text + specific if stats.specific.of else text
+    if stats.accuracy.of:
+        yield f"Where the true outcome is known, the model was right in {out_of(stats.accuracy)}."
 
 
 def _oversight(found: Findings) -> Iterator[str]:
     flags, remedies = found.flags, found.remedies
-    text = f"Reviewers raised {counted(flags.raised, 'flag')}." if flags.raised else "No flags were raised."
+    raised = f"Reviewers raised {counted(flags.raised, 'flag')} on decisions that looked unwarranted."
+    text = raised if flags.raised else "No flags were raised."
     settled = {"upheld": flags.upheld, "dismissed": flags.dismissed, "remedied": flags.remedied}
-    if done := [f"{count:,} {state}" for state, count in settled.items() if count]:
-        text += f" Of new and earlier flags, the period saw {listed(done)}."
+    if done := [f"{counted(count, 'was', 'were')} {state}" for state, count in settled.items() if count]:
+        text += f" Counting earlier flags too, {listed(done)}."
     if still := flags.awaiting_review + flags.awaiting_remedy:
-        text += f" {counted(still, 'is', 'are')} still open."
+        text += f" {counted(still, 'flag is', 'flags are')} still open."
     yield text
     if remedies.count:
+        fixed, approved = remedies.verdicts.get("fixed", 0), remedies.approved
         yield (
-            f"{counted(remedies.count, 'remedy was', 'remedies were')} worked on: "
-            f"{remedies.verdicts.get('fixed', 0):,} judged to have fixed the flagged decisions, "
-            f"and {remedies.approved:,} approved to go live."
+            f"{counted(remedies.count, 'remedy was', 'remedies were')} worked on, of which {fixed or 'none'} proved to "
+            f"fix the flagged decisions and {approved or 'none'} went live."
         )
 
 
 def _replays(found: Findings) -> Iterator[str]:
-    results = Counter(one.result for one in found.replays)
-    if set(results) == {"identical"}:
-        yield f"A sample of {counted(results.total(), 'decision')} was computed again, and came out identical."
-    elif results:
-        parts = [f"{results[result]} {words}" for result, words in REPLAYS.items() if result in results]  # type: ignore[index]
-        yield f"A sample of {counted(results.total(), 'decision')} was computed again: {listed(parts)}."
+    if found.replays:
+        yield f"A sample of {counted(len(found.replays), 'decision')} was computed again: {replay_results(found)}."
+
+
+def replay_results(found: Findings) -> str:
+    results = Counter[str](one.result for one in found.replays)
+    if len(results) == 1 < results.total():
+        return f"all were {REPLAYS[found.replays[0].result]}"
+    return listed([f"{counted(results[one], 'was', 'were')} {words}" for one, words in REPLAYS.items() if results[one]])
 
 
 def _attention(found: Findings, period: Period) -> Iterator[str]:
@@ -103,7 +109,10 @@ def _attention(found: Findings, period: Period) -> Iterator[str]:
         yield f"{counted(missing, 'decision has', 'decisions have')} no explanation."
     if found.decisions.before and not found.decisions.count:
         yield "Submissions have stopped. Check that production still sends its decisions."
+    yield from _gap(found.groups)
     yield from _shift(found)
+    if waiting := sum(one.verdict == "fixed" and not one.approval for one in found.remedies.latest):
+        yield f"{counted(waiting, 'remedy that works has', 'remedies that work have')} not been approved."
     if found.flags.oldest and (age := period.end - found.flags.oldest[0].raised).days >= _OVERDUE_DAYS:
         yield f"The oldest open flag has waited {duration(age.total_seconds())}."
     if found.runs.forced:
@@ -124,3 +133,19 @@ def _shift(found: Findings) -> Iterator[str]:
     if moved(most := max(outcomes, key=moved)) >= _SHIFT:
         label = label_of(found, most.label)
         yield f"The share of “{label}” moved from {percent(most.before / before)} to {percent(most.count / now)}."
+
+
+def _gap(groups: Groups | None) -> Iterator[str]:
+    known = [(one.name, one.right) for one in groups.named if one.name and one.right] if groups else []
+    if not groups or len(known) < 2:
+        return
+    count, of = sum(right.count for _, right in known), sum(right.of for _, right in known)
+    variance = count / of * (1 - count / of)
+    for name, right in sorted(known, key=lambda pair: pair[1].share):
+        rest = Ratio(count - right.count, of - right.of)
+        if rest.share - right.share >= max(_GAP, _ERRORS * sqrt(variance * (1 / right.of + 1 / rest.of))):
+            yield (
+                f"The model was right less often where {shown(groups.column)} is “{shown(name)}” "
+                f"({share_of(right)}) than in the other groups ({share_of(rest)})."
+            )
+            return

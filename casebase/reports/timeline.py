@@ -8,9 +8,6 @@ from casebase.reports.blocks import Box, Chart, Key, Tick
 from casebase.reports.content import Findings
 from casebase.reports.summary import label_of
 
-_COLOURS = ("#2f6fb7", "#e69f00", "#009e73", "#cc79a7", "#7cc4ee")
-"""Mostly Okabe and Ito's, which colour-blind readers can tell apart."""
-_REST, _BEFORE = "#c3c9d2", "#5b6675"
 _SPELLING = {"minute": "%H:%M", "hour": "%d %b %H:%M", "day": "%d %b", "week": "%d %b", "month": "%b %Y", "year": "%Y"}
 _X_TICKS, _Y_TICKS = 7, 4
 _FEWEST_SLOTS, _MARK = 4, 1.2
@@ -21,8 +18,8 @@ def chart(found: Findings, time_zone: str) -> Chart:
     timeline, labels = decisions.timeline, list(decisions.timeline[0].labels)
     step = _step(highest := max(max(one.count, one.before or 0, 1) for one in timeline))
     top, slot = ceil(highest / step) * step, 100 / max(len(timeline), _FEWEST_SLOTS)
-    keys = [Key(colour, label_of(found, label)) for colour, label in zip(_COLOURS, labels, strict=False)]
-    rest, before = Key(_REST, "other or unexplained"), Key(_BEFORE, "the period before", line=True)
+    keys = [Key(f"c{place}", label_of(found, label)) for place, label in enumerate(labels)]
+    rest, before = Key("faint", "other or unexplained"), Key("before", "the period before")
     boxes, ticks = [], []
     for place, interval in enumerate(timeline):
         when, left, below = f"{interval.start.astimezone(zone):{_SPELLING[decisions.unit]}}", place * slot, 0

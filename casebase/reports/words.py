@@ -45,6 +45,10 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def edited(removed: int, relabelled: int) -> list[str]:
+    return [f"{count:,} {edit}" for edit, count in (("removed", removed), ("relabelled", relabelled)) if count]
+
+
 def shown(text: str) -> str:
     """A label or a column's value, short enough for a cell and unable to reorder the words around it."""
     kept = "".join(

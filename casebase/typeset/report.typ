@@ -3,6 +3,11 @@
 #import "style.typ": *
 #show: sheet.with(title: data.title, subtitle: data.subtitle, footer: data.footer)
 
+#let colours = (
+  c0: rgb("#3f8fdd"), c1: rgb("#ee8a2b"), c2: rgb("#2aa889"), c3: rgb("#dd5f92"), c4: rgb("#9270dd"),
+  faint: rgb("#c3c9d4"), before: ink,
+)
+
 #let figures(part) = grid(
   columns: (1fr,) * part.items.len(), column-gutter: 6pt,
   ..part.items.map(item => block(
@@ -15,11 +20,11 @@
   let (first, ..aside) = value.text.split("\n")
   if column.kind == "bar" {
     let bar = box(width: 100%, height: 7pt, fill: wash, box(width: value.bar * 1%, height: 7pt, fill: accent))
-    grid(columns: (1fr, 31pt), column-gutter: 3pt, align: (left + horizon, right), bar, first)
+    grid(columns: (32pt, 1fr), column-gutter: 5pt, align: (right, left + horizon), first, bar)
   } else if column.kind == "id" {
     mono(first)
   } else {
-    (first, ..aside.map(small)).join(linebreak())
+    (first, ..aside.map(if column.kind == "text" { small } else { text })).join(linebreak())
   }
 }
 
@@ -28,7 +33,7 @@
   let head(column) = if column.kind == "number" and part.columns.len() > 5 {
     column.name.split(" ").join(linebreak())
   } else { column.name }
-  block(breakable: part.rows.len() > 16, rows(
+  block(breakable: part.rows.len() > 4, rows(
     part.columns.map(head),
     part.rows.map(row => part.columns.zip(row).map(pair => cell(..pair))),
     columns: part.columns.map(column => widths.at(column.kind, default: auto)),
@@ -46,7 +51,7 @@
       place(dx: -44pt, dy: tick.at * 1% - 3pt, box(width: 40pt, align(right, tick.text)))
     }
     for one in part.boxes {
-      let shape = rect(width: one.width * 1%, height: one.height * 1%, fill: rgb(one.colour))
+      let shape = rect(width: one.width * 1%, height: one.height * 1%, fill: colours.at(one.colour))
       place(dx: one.x * 1%, dy: one.y * 1%, shape)
     }
     for tick in part.x {
@@ -54,14 +59,14 @@
     }
   }))
   let swatch(key) = box(height: 6pt, align(horizon, rect(
-    width: 9pt, height: if key.line { 1.5pt } else { 7pt }, fill: rgb(key.colour),
+    width: 9pt, height: if key.colour == "before" { 1.5pt } else { 7pt }, fill: colours.at(key.colour),
   )))
   block(above: 4pt, inset: (left: 38pt), part.legend.map(key => box(swatch(key) + h(4pt) + key.text)).join(h(12pt)))
 })
 
 #let draw = (
   text: part => par(part.text),
-  note: part => block(above: 8pt, breakable: false, small(part.text)),
+  note: part => block(above: 10pt, breakable: false, small(part.text)),
   heading: part => heading(level: 2, part.text),
   code: part => block(width: 100%, fill: wash, inset: 8pt, breakable: false, mono(part.text)),
   points: part => block(above: 12pt, list(..part.items)),
@@ -76,6 +81,7 @@
 )
 
 #for section in data.sections {
-  heading(level: 1, section.title)
-  for part in section.blocks { draw.at(part.kind)(part) }
+  let body = heading(level: 1, section.title) + section.blocks.map(part => draw.at(part.kind)(part)).join()
+  // Most sections are short, and read best on one page.
+  context if measure(body, width: 170mm).height < 110mm { block(above: 22pt, breakable: false, body) } else { body }
 }

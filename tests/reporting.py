@@ -1,0 +1,84 @@
+"""A clock that tests set, a real mail server on loopback, and the scheduler's chore."""
+
+import email
+import email.policy
+import socket
+from datetime import datetime, timedelta
+
+import pytest
+from aiosmtpd.controller import Controller
+from django.utils import timezone
+
+from casebase.reports import records
+from workers.embedded import see_through as finish
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    class Clock(datetime):
+        shift = timedelta()
+
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) + cls.shift
+
+        @classmethod
+        def set(cls, moment):
+            cls.shift = datetime.fromisoformat(moment) - datetime.now().astimezone()
+
+        @classmethod
+        def advance(cls, **amount):
+            cls.shift += timedelta(**amount)
+
+    monkeypatch.setattr(timezone, "datetime", Clock)
+    Clock.set("2031-03-10T12:00Z")
+    return Clock
+
+
+@pytest.fixture
+def catch_up():
+    """Make every report that is due."""
+
+    def run():
+        made = []
+        while queued := records.order_due():
+            made += [records.result_of(finish(job)) for job in queued]
+        return made
+
+    return run
+
+
+class MailServer:
+    def __init__(self):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.messages, self.refusing, self._controller = [], set(), None
+
+    def start(self, **options):
+        self._controller = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=60, **options)
+        self._controller.start()
+
+    def stop(self):
+        if self._controller:
+            self._controller.stop()
+            self._controller = None
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.refusing:
+            return "450 Mailbox is busy"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+
+@pytest.fixture
+def smtp(settings):
+    server = MailServer()
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT, settings.EMAIL_USE_TLS = "127.0.0.1", server.port, False
+    server.start()
+    yield server
+    server.stop()
