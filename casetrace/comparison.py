@@ -6,7 +6,7 @@ in double precision.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from math import isclose
 
@@ -27,7 +27,7 @@ class Difference:
 
 def differences(stored: Explanation, fresh: Explanation) -> list[Difference]:
     """Return nothing if the two are identical."""
-    found = [
+    return [
         *_fields("", stored, fresh, "prediction", "trajectory", "note"),
         *_number("confidence", stored.confidence, fresh.confidence),
         *_sets("longitudinal", stored.longitudinal, fresh.longitudinal),
@@ -35,8 +35,8 @@ def differences(stored: Explanation, fresh: Explanation) -> list[Difference]:
         *_sets("negative", stored.negative, fresh.negative),
         *_fields("twin.", stored.twin, fresh.twin, "weighting"),
         *_cases("twin.neighbours", stored.twin.neighbours, fresh.twin.neighbours),
+        *(replace(each, field="twin.unlike") for each in _cases("", [stored.twin.unlike], [fresh.twin.unlike])),
     ]
-    return [*found, *_case("twin.unlike", stored.twin.unlike, fresh.twin.unlike)]
 
 
 def _fields(path: str, stored: object, fresh: object, *names: str) -> Iterator[Difference]:
@@ -55,19 +55,17 @@ def _sets(field: str, stored: ExplainerSet | None, fresh: ExplainerSet | None) -
     yield from _cases(f"{field}.top", stored.top if stored else (), fresh.top if fresh else ())
 
 
-def _cases(field: str, stored: Sequence[Case], fresh: Sequence[Case]) -> Iterator[Difference]:
+def _cases(field: str, stored: Sequence[Case | None], fresh: Sequence[Case | None]) -> Iterator[Difference]:
+    by_row = {case.row: case for case in fresh if case}
     for place, (before, after) in enumerate(zip_longest(stored, fresh)):
-        yield from _case(f"{field}[{place}]", before, after)
-
-
-def _case(field: str, stored: Case | None, fresh: Case | None) -> Iterator[Difference]:
-    if stored == fresh:
-        return
-    near_tie = False
-    if stored and fresh:
-        relabelled = stored.row == fresh.row and stored.label != fresh.label
-        near_tie = _near(stored.distance, fresh.distance) and not relabelled
-    yield Difference(field, _describe(stored), _describe(fresh), near_tie)
+        if before == after:
+            continue
+        near_tie = False
+        if before and after and (last := fresh[-1]) and _near(before.distance, after.distance):
+            # It must still be listed as it was, or have been near enough to the end to drop off.
+            now = by_row.get(before.row, replace(last, label=before.label))
+            near_tie = now.label == before.label and _near(before.distance, now.distance)
+        yield Difference(f"{field}[{place}]", _describe(before), _describe(after), near_tie)
 
 
 def _describe(case: Case | None) -> str:

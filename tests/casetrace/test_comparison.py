@@ -31,3 +31,9 @@ def test_another_label_member_or_distance_is_a_real_difference():
     assert neighbours(*CASES[:2]) == [("twin.neighbours[2]", False)]
     assert neighbours(*CASES[:2], Case(3, "a", 0.9)) == [("twin.neighbours[2]", False)]
     assert neighbours(*CASES[:2], Case(4, "b", 1.0)) == [("twin.neighbours[2]", False)]
+
+
+def test_another_row_at_the_same_distance_is_a_near_tie_only_at_the_end_of_the_list():
+    assert neighbours(Case(9, "a", 0.5), *CASES[1:]) == [("twin.neighbours[0]", False)]
+    assert neighbours(*CASES[:2], Case(9, "a", 0.9)) == [("twin.neighbours[2]", True)]
+    assert found(twin=replace(STORED.twin, unlike=None)) == [("twin.unlike", False)]
