@@ -16,7 +16,7 @@ from waitress.server import BaseWSGIServer, create_server
 from auditor.checks import CHECKS
 from casebase.models import Queue
 from casetrace.errors import Refused
-from workers import embedded
+from workers import embedded, forgetting
 from workers.scheduler import schedule
 
 _THREADS = 48
@@ -55,6 +55,7 @@ def listen(host: str, port: int) -> BaseWSGIServer:
 
 def serve(server: BaseWSGIServer) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    forgetting.watch()
     if not settings.REDIS_URL:
         for queue in Queue:
             threading.Thread(target=_supervise, args=(queue,), daemon=True).start()
@@ -74,6 +75,7 @@ def _supervise(queue: Queue) -> NoReturn:
 
 def work(queue: Queue, *, supervised: bool) -> None:
     check()
+    forgetting.watch()
     if supervised:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     if queue == Queue.TRAIN and hasattr(os, "nice"):

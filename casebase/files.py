@@ -96,6 +96,14 @@ def delete_folder(folder: str) -> None:
         default_storage.delete(folder)
 
 
+def prune_copies() -> None:
+    """Delete this machine's copies of files that are no longer stored."""
+    top = _copy_of("")
+    for path in top.rglob("[!.]*"):
+        if path.is_file() and not default_storage.exists(path.relative_to(top).as_posix()):
+            path.unlink(missing_ok=True)
+
+
 def _copy_of(name: str) -> Path:
     return Path(settings.CASETRACE_HOME, "copies", name)
 

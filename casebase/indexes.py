@@ -4,8 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
-from casebase import files, jobs
+import numpy as np
+from django.db import transaction
+
+from casebase import datasets, files, jobs
 from casebase.access import Actor, Right, require
+from casebase.leases import LeaseLost
+from casebase.locks import lock_table
 from casebase.models import Index, Job, Run
 from casetrace.arrays import Arrays
 from casetrace.explanations import ExplainOptions, Weighting
@@ -33,8 +38,14 @@ class RunShelf:
         if (arrays := self.find(name)) is not None:
             return arrays
         defaults = {"project": self.run.project, "file": files.put_arrays(self.run.project_id, build())}
-        index, _ = Index.objects.get_or_create(run=self.run, name=name, defaults=defaults)
-        return files.arrays_of(index.project_id, index.file)
+        with transaction.atomic():
+            lock_table(Job, "ROW EXCLUSIVE")
+            index, _ = Index.objects.get_or_create(run=self.run, name=name, defaults=defaults)
+            arrays = files.arrays_of(index.project_id, index.file)
+            # An erasure took the job away while this was being built.
+            if np.isin(datasets.erased_rows(self.run.dataset), arrays["rows"]).any():
+                raise LeaseLost
+        return arrays
 
 
 def is_built(run: Run, options: ExplainOptions) -> bool:

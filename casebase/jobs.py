@@ -45,9 +45,14 @@ def enqueue(project: Project, order: Order, *, by: Actor, makes: str = "", paren
 
 def enqueue_once(project: Project, order: Order, *, by: Actor, reuse: bool = False) -> Job:
     """Join a job that is under way for the same order or, with `reuse`, one that is done."""
-    makes = f"{order.kind} {hashlib.sha256(msgspec.json.encode(order)).hexdigest()}"
+    makes = name_of(order)
     same = Job.objects.filter(makes=makes, state__in=(*UNDER_WAY, JobState.DONE) if reuse else UNDER_WAY)
     return same.first() or enqueue(project, order, by=by, makes=makes)
+
+
+def name_of(order: Order) -> str:
+    """The `makes` of the jobs that `enqueue_once` made for it."""
+    return f"{order.kind} {hashlib.sha256(msgspec.json.encode(order)).hexdigest()}"
 
 
 def pauses() -> Iterator[float]:
@@ -99,6 +104,14 @@ def retry(job: Job, *, by: Actor) -> None:
     if not Job.objects.filter(stopped, pk=job.pk).exists():
         raise Conflict("Only a job that failed or was cancelled can be tried again.")
     _requeue(family(job).filter(stopped), attempts=0, error="", refused=False, finished=None)
+
+
+def interrupt(among: QuerySet[Job]) -> bool:
+    """Take running jobs from their workers, who can then no longer commit, and queue them. Return whether any ran."""
+    running = among.filter(state=JobState.RUNNING)
+    any_ran = running.exists()
+    _requeue(running, attempts=0)
+    return any_ran
 
 
 def _require_control(job: Job, by: Actor) -> None:

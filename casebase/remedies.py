@@ -135,10 +135,7 @@ def plan_rows(remedy: Remedy) -> Iterator[tuple[int, int, str]]:
 
 
 def child_of(remedy: Remedy) -> Run:
-    """The child run, unsaved. It inherits its parent's recipe, hold-out, encoding and classes."""
-    inherited = ("architecture_json", "factory", "recipe_json", "rule_json", "encoding_json", "validation", "held_out")
-    fields = {name: getattr(remedy.run, name) for name in inherited}
-    return Run(project=remedy.project, name=remedy.name, parent=remedy.run, version=planned_version(remedy), **fields)
+    return runs.child_of(remedy.run, remedy.name, planned_version(remedy))
 
 
 @transaction.atomic

@@ -40,6 +40,10 @@ def results_of(job: Job) -> list[Replay]:
     return msgspec.convert(job.result["replays"], list[Replay])
 
 
+def latest_job(decision: Decision) -> Job | None:
+    return Job.objects.filter(makes=jobs.name_of(ReplayOrder((decision.id,)))).order_by("id").last()
+
+
 def latest(decision: Decision) -> Analysis | None:
     """Its result is a Replay."""
     return decision.analyses.filter(kind=ReplayOrder.kind).order_by("id").last()

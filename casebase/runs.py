@@ -10,6 +10,7 @@ from django.db import transaction
 from casebase import datasets, files, jobs, ledger, names
 from casebase.access import Actor, Right, require
 from casebase.models import Analysis, Checkpoint, Dataset, Index, Job, Run, Upload, Version, plain
+from casetrace.api.analyses import Recheck
 from casetrace.arrays import Integers
 from casetrace.recipes import Architecture, DecisionRule, Recipe
 
@@ -55,15 +56,6 @@ class Weighed:
 
 
 @dataclass(frozen=True)
-class Recheck:
-    """How a later run decides a flag that was remedied. The analysis "regression" is a list of these."""
-
-    flag: UUID
-    expected: str
-    prediction: str
-
-
-@dataclass(frozen=True)
 class Draft:
     """A run whose files are in the store, and that is not recorded yet."""
 
@@ -92,6 +84,13 @@ def add_run(draft: Draft, *, by: Actor) -> Run:
         found = Analysis(project=run.project, run=run, kind="regression", parameters={}, result=plain(draft.rechecks))
         ledger.record("regression.recorded", found, by=by)
     return run
+
+
+def child_of(parent: Run, name: str, version: Version) -> Run:
+    """A run, unsaved, that inherits its parent's recipe, hold-out, encoding and classes."""
+    inherited = ("architecture_json", "factory", "recipe_json", "rule_json", "encoding_json", "validation", "held_out")
+    fields = {field: getattr(parent, field) for field in inherited}
+    return Run(project=parent.project, name=name, parent=parent, version=version, **fields)
 
 
 def held_out_rows(run: Run) -> Integers:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casebase import files
+from casebase import files, ledger
+from casebase.access import Actor
 from casebase.models import Dataset, Shard
-from casebase.models.base import SALT_BYTES
 from casetrace.arrays import Array, Integers
 from casetrace.data.instances import Instances, arrow_schema
+from casetrace.errors import Refused
+from casetrace.evidence.leaves import SALT_BYTES
 from casetrace.progress import Progress
 
 _SHARD_BYTES = 16 << 20
@@ -53,6 +56,34 @@ def write(project: UUID, table: pa.Table) -> str:
             writer.write_table(table)
 
     return files.put(project, to_file)
+
+
+def blank(dataset: Dataset, rows: Integers, *, by: Actor) -> list[str]:
+    """Rewrite the shards without these rows' values, ids and salts. Return the digests of the files they replace."""
+    replaced = []
+    shards = list(dataset.shards.order_by("start"))
+    for home in np.unique(_homes(shards, rows)):
+        shard = shards[home]
+        # The new file's entry would otherwise vouch for the damage.
+        if fault := files.fault_of(shard.project_id, shard.file):
+            raise Refused(f"The stored file {shard.file} {fault}. Put it back from a backup, and erase again.")
+        table = table_of(shard)
+        chosen = pa.array(np.isin(np.arange(shard.start, shard.start + len(table)), rows))
+        # Taking rows copies only those. Masking them would leave their bytes in the file.
+        empty = pa.table([[_nothing(column.type)] for column in table.columns], schema=table.schema)
+        places = pc.if_else(chosen, len(table), pa.array(np.arange(len(table))))
+        file = write(shard.project_id, pa.concat_tables([table, empty]).take(places).combine_chunks())
+        replaced.append(shard.file)
+        ledger.change("shard.redacted", shard, by=by, file=file)
+    return replaced
+
+
+def _nothing(kind: pa.DataType) -> bytes | None:
+    return bytes(kind.byte_width) if isinstance(kind, pa.FixedSizeBinaryType) else None
+
+
+def _homes(shards: Sequence[Shard], rows: Integers) -> Integers:
+    return np.searchsorted([shard.start for shard in shards], rows, side="right") - 1
 
 
 def table_of(shard: Shard) -> pa.Table:
@@ -98,7 +129,7 @@ def read(dataset: Dataset, rows: Integers | None = None) -> Instances:
         table = pa.concat_tables(map(table_of, shards))
     else:
         rows = np.asarray(rows, np.int64)
-        homes = np.searchsorted([shard.start for shard in shards], rows, side="right") - 1
+        homes = _homes(shards, rows)
         needed = np.unique(homes) if len(rows) else [0]
         parts = [table_of(shards[home]).take(rows[homes == home] - shards[home].start) for home in needed]
         table = pa.concat_tables(parts).take(np.argsort(np.argsort(homes, kind="stable")))

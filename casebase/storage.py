@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -19,12 +21,18 @@ class DurableStorage(FileSystemStorage):
 
 
 def write_whole(path: Path, content: IO[bytes]) -> None:
+    with drafting(path) as file:
+        shutil.copyfileobj(content, file, 1 << 20)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[IO[bytes]]:
     """Write beside the path, sync, and rename. Only the owner can read the file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            shutil.copyfileobj(content, file, 1 << 20)
+            yield file
             file.flush()
             os.fsync(descriptor)
         Path(draft).replace(path)

@@ -18,6 +18,7 @@ from casetrace.explainer import Explainer
 from casetrace.networks.blueprints import Blueprint
 from casetrace.networks.inputs import Inputs, Labelled, TrainingSet
 from casetrace.networks.network import History, Weights
+from workers import forgetting
 
 
 class LoadedRun:
@@ -110,3 +111,6 @@ def warm(run: UUID) -> LoadedRun:
 @lru_cache(maxsize=1)
 def _warm_runs(erasures: int) -> Callable[[UUID], LoadedRun]:
     return lru_cache(maxsize=4)(load)
+
+
+forgetting.CACHES.append(_warm_runs.cache_clear)

@@ -43,14 +43,16 @@ def retrain(loaded: LoadedRun, edits: Edits, seed: int, progress: Progress) -> T
 def train_resumably(lease: Lease, loaded: LoadedRun, edits: Edits | None = None, seed: int | None = None) -> Trained:
     """Carry on from the last epoch that any worker finished for this job."""
     recipe, folder = recipe_of(loaded), jobs.scratch_of(lease.job.id)
-    saved = files.listing(folder)
+    # Epochs from before an erasure learnt from the erased instance, and are not carried on from.
+    prefix = f"{folder}/{len(loaded.training.removed)}-"
+    saved = [name for name in files.listing(folder) if name.startswith(prefix)]
     resume = [_read_epoch(name) for name in saved]
 
     def keep(epoch: Epoch) -> None:
         lease.renew()
         tensors = {**epoch.weights, **{_OPTIMISER + key: value for key, value in epoch.optimiser.items()}}
         metadata = {"metrics": msgspec.json.encode(epoch.metrics).decode()}
-        saved.append(f"{folder}/{len(saved):06}")
+        saved.append(f"{prefix}{len(saved):06}")
         files.save(saved[-1], lambda path: save_file(tensors, path, metadata))
 
     return loaded.blueprint.train(

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 import click
 
-from auditor.cli.base import Output, command, progress_bars, subgroup
+from auditor.cli.base import Body, Output, command, progress_bars, subgroup
 from casebase import ledger, verification
 from casebase.ledger import sequencer, triggers
+from casetrace.api.evidence import LedgerState
 from casetrace.errors import Refused
 from casetrace.evidence.signatures import PublicKey, SignedCheckpoint
 
@@ -28,14 +29,21 @@ def read_as(parse: Callable[[str], T], path: Path) -> T:
         raise Refused(f"{path.name}: {error}") from None
 
 
+def anchor_options(body: Body) -> Body:
+    body = click.option("--key", type=FILE, help="A public key to trust, instead of the keys folder.")(body)
+    return click.option("--checkpoint", "saved", type=FILE, multiple=True, help="One that was saved earlier.")(body)
+
+
+def read_anchors(saved: tuple[Path, ...], key: Path | None) -> tuple[list[SignedCheckpoint], PublicKey | None]:
+    return [read_as(SignedCheckpoint.parse, path) for path in saved], read_as(PublicKey.parse, key) if key else None
+
+
 @command(seals=False)
-@click.option("--checkpoint", "saved", type=FILE, multiple=True, help="A signed checkpoint that was saved earlier.")
-@click.option("--key", type=FILE, help="A public key to trust, instead of the keys folder.")
+@anchor_options
 def verify(saved: tuple[Path, ...], key: Path | None) -> Output:
     """Check every project's entries, records and files against the signed ledger."""
-    checkpoints = [read_as(SignedCheckpoint.parse, path) for path in saved]
     with progress_bars() as draw:
-        return report(verification.verify(checkpoints, read_as(PublicKey.parse, key) if key else None, draw))
+        return report(verification.verify(*read_anchors(saved, key), draw))
 
 
 def report(findings: verification.Findings) -> Output:
@@ -46,7 +54,7 @@ def report(findings: verification.Findings) -> Output:
     return Output(findings, "\n".join([*map(str, findings.problems), *findings.notes, verdict]), findings.ok)
 
 
-def _signed_state() -> ledger.State:
+def _signed_state() -> LedgerState:
     state = ledger.sealed_state()
     if state.checkpoint is None:
         raise Refused("The ledger is empty, so nothing has been signed yet.")

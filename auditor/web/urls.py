@@ -7,6 +7,9 @@ from auditor.web import overview
 _PROJECT = [
     path("", include("auditor.web.overview")),
     path("", include("auditor.web.jobs")),
+    path("", include("auditor.web.ledger")),
+    path("", include("auditor.web.evidence")),
+    path("", include("auditor.web.reports")),
 ]
 
 urlpatterns = [

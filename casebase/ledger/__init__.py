@@ -2,11 +2,10 @@
 
 from casebase.ledger.entries import Detail, change, record, record_all
 from casebase.ledger.sequencer import Unsealable, seal
-from casebase.ledger.status import State, entries_of, sealed_state, state
+from casebase.ledger.status import entries_of, sealed_state, state
 
 __all__ = [
     "Detail",
-    "State",
     "Unsealable",
     "change",
     "entries_of",

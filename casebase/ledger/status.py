@@ -1,8 +1,6 @@
 """Where the ledger stands, and its entries for people to browse."""
 
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
@@ -10,34 +8,13 @@ from casebase.access import Actor, Right, require
 from casebase.ledger.sequencer import Unsealable, seal, unsealed
 from casebase.locks import snapshot
 from casebase.models import Entry, Project, Seal, SigningKey
+from casetrace.api.evidence import KeyChange, LedgerState
 
 
-@dataclass(frozen=True)
-class KeyChange:
-    at: datetime
-    public_key: str
-    lost: bool
-    """Whether the key before it did not vouch for it."""
-
-
-@dataclass(frozen=True)
-class State:
-    """Of the whole case base: projects share one ledger."""
-
-    size: int
-    """How many entries the checkpoint covers."""
-    unsealed: int
-    checkpoint: str | None
-    """The latest signed checkpoint, as `casetrace verify --checkpoint` reads it."""
-    signed: datetime | None
-    public_key: str | None
-    key_changes: tuple[KeyChange, ...]
-
-
-def state() -> State:
+def state() -> LedgerState:
     with snapshot():
         latest, keys = Seal.objects.order_by("size").last(), list(SigningKey.objects.all())
-        return State(
+        return LedgerState(
             size=latest.size if latest else 0,
             unsealed=unsealed().count(),
             checkpoint=latest.note if latest else None,
@@ -47,7 +24,7 @@ def state() -> State:
         )
 
 
-def sealed_state() -> State:
+def sealed_state() -> LedgerState:
     """Seal first, if this machine can. `unsealed` shows what is left."""
     with suppress(Unsealable):
         seal()

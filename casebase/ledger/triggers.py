@@ -78,7 +78,7 @@ def install(**_: object) -> None:
 
 @contextmanager
 def lifted() -> Iterator[None]:
-    """For tests, which have to empty the tables and to tamper with them."""
+    """Within a transaction, no other connection ever sees them gone."""
     remove()
     try:
         yield

@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
-SALT_BYTES = 16
+from casetrace.evidence.leaves import SALT_BYTES
 
 if TYPE_CHECKING:
     _Text, _Char = models.Field[Any, Any], models.CharField[str | None, str]

@@ -7,14 +7,14 @@ from casebase.ledger import keys, triggers
 from casebase.locks import snapshot
 from casebase.models import SigningKey
 from casebase.verification.findings import Findings, Problem, as_text
-from casebase.verification.history import check_history
+from casebase.verification.history import check_history, check_latest
 from casebase.verification.records import check_records
 from casebase.verification.stored import check_files, check_instances
 from casetrace.errors import Refused
 from casetrace.evidence.signatures import PublicKey, SignedCheckpoint
 from casetrace.progress import Progress, silent
 
-__all__ = ["Findings", "Problem", "verify"]
+__all__ = ["Findings", "Problem", "check_seal", "verify"]
 
 
 def verify(
@@ -35,6 +35,14 @@ def verify(
         findings.notes.append(f"No signed checkpoint covers the newest {findings.unsealed:,} entries yet.")
     if triggers.missing():
         findings.notes.append("Some of the triggers that protect evidence are gone. Run `casetrace ledger protect`.")
+    return findings
+
+
+def check_seal() -> Findings:
+    """Check only the keys and the latest signed checkpoint, which is quick at any size."""
+    findings, saved = Findings(), list(_witnessed())
+    with snapshot():
+        check_latest(findings, saved)
     return findings
 
 

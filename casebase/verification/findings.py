@@ -10,6 +10,8 @@ from django.db import DatabaseError
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from casebase.models import Record
+
 M = TypeVar("M", bound=Model)
 
 _LISTED = 1000
@@ -60,11 +62,20 @@ def as_text(rows: QuerySet[M], name: str) -> Iterator[str]:
     return rows.values_list(Cast(name, TextField()), flat=True).iterator(_PAGE)
 
 
+def dashed(id: str) -> str:
+    """SQLite keeps a record's id without its dashes."""
+    return "-".join((id[:8], id[8:12], id[12:16], id[16:20], id[20:])) if len(id) == 32 else id
+
+
 def _readable(rows: QuerySet[M], keys: Sequence[str], findings: Findings) -> list[M]:
     try:
         return list(rows.filter(pk__in=keys))
     except (AttributeError, DatabaseError, TypeError, ValidationError, ValueError):
         if len(keys) > 1:
             return [row for key in keys for row in _readable(rows, [key], findings)]
-        findings.add(rows.model, keys[0], "holds a value that cannot be read.")
+        findings.add(
+            rows.model,
+            dashed(keys[0]) if issubclass(rows.model, Record) else f"with id {keys[0]}",
+            "holds a value that cannot be read.",
+        )
         return []

@@ -32,6 +32,14 @@ def check_history(
         _check_saved(findings, checkpoint, terms, size)
 
 
+def check_latest(findings: Findings, saved: Sequence[SignedCheckpoint]) -> None:
+    latest = Seal.objects.order_by("size").last()
+    if latest:
+        terms, findings.checkpoint, findings.entries = _check_keys(findings, None), latest.note, latest.size
+        for checkpoint in {latest.checkpoint, *saved}:
+            _check_saved(findings, checkpoint, terms, latest.size)
+
+
 def _check_keys(findings: Findings, given: PublicKey | None) -> Terms:
     terms, successions = [], []
     for key in chain.from_iterable(pages(SigningKey.objects.all(), findings, "number")):

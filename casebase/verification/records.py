@@ -9,7 +9,7 @@ from django.apps import apps
 from django.db.models import Exists, ForeignKey, Model, OuterRef, Q
 
 from casebase.models import Entry, Erasable, Erasure, Input, Record
-from casebase.verification.findings import Findings, as_text, pages
+from casebase.verification.findings import Findings, as_text, dashed, pages
 from casetrace.progress import Progress
 
 M = TypeVar("M", bound=Model)
@@ -44,7 +44,7 @@ def _check(findings: Findings, model: type[Record]) -> Iterator[int]:
         yield len(page)
     gone = Entry.objects.filter(~Exists(records.filter(pk=OuterRef("subject"))), kind=kind)
     for subject in as_text(gone.distinct(), "subject"):
-        findings.add(model, _dashed(subject), "is in the ledger, and has been deleted.")
+        findings.add(model, dashed(subject), "is in the ledger, and has been deleted.")
 
 
 def _matches(record: Record | Erasable, digest: str) -> bool:
@@ -52,11 +52,6 @@ def _matches(record: Record | Erasable, digest: str) -> bool:
         return record.digest() == digest
     except (AttributeError, TypeError, ValueError):
         return False
-
-
-def _dashed(id: str) -> str:
-    """SQLite keeps an id without its dashes."""
-    return "-".join((id[:8], id[8:12], id[12:16], id[16:20], id[20:])) if len(id) == 32 else id
 
 
 def _check_erasables(findings: Findings) -> Iterator[int]:

@@ -27,17 +27,22 @@ def check_files(findings: Findings, progress: Progress) -> None:
 
 
 def check_instances(findings: Findings) -> None:
-    """An erasure lets a shard change, and nothing but the erased instances may have."""
+    """An erasure lets a shard change, and nothing but the erased instances may have. Call it in a snapshot."""
     rewritten = Shard.objects.filter(dataset__erasures__isnull=False).distinct()
     for shard in chain.from_iterable(pages(rewritten, Findings())):
+        if files.fault_of(shard.project_id, shard.file):
+            continue  # Either `check_files` names it, or a later erasure has replaced it.
         try:
             table = shards.table_of(shard)
             committed = files.arrays_of(shard.project_id, shard.dataset.commitments)["digests"]
             rows = np.arange(shard.start, shard.start + len(table))
-            changed = (shards.digests_of(table) != committed[rows]).any(axis=1)
             erased = np.isin(rows, datasets.erased_rows(shard.dataset))
-        except (LookupError, ObjectDoesNotExist, OSError, Refused, TypeError, ValueError):
-            continue  # The checks of files and records name the cause.
-        for row in rows[changed != erased]:
-            text = "was erased, and is still there." if erased[row - shard.start] else "differs from what was imported."
-            findings.add("instance", f"{row} of dataset {shard.dataset_id}", text)
+            changed = (shards.digests_of(table.filter(~erased)) != committed[rows[~erased]]).any(axis=1)
+            kept = [any(salt or b"") for salt in table["salt"].filter(erased).to_pylist()]
+        except (LookupError, ObjectDoesNotExist, OSError, Refused, TypeError, ValueError) as error:
+            findings.add(Shard, shard.pk, f"cannot be compared with its dataset's digests: {error}")
+            continue
+        for row in rows[~erased][changed]:
+            findings.add("instance", f"{row} of dataset {shard.dataset_id}", "differs from what was imported.")
+        for row in rows[erased][np.array(kept, bool)]:
+            findings.add("instance", f"{row} of dataset {shard.dataset_id}", "was erased, and is still there.")

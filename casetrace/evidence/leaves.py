@@ -2,6 +2,9 @@
 
 import msgspec
 
+SALT_BYTES = 16
+"""What can be erased is committed to by the digest of this many random bytes and its content."""
+
 
 class Leaf(msgspec.Struct):
     """A leaf's bytes are these fields as compact JSON, in this order."""

@@ -63,12 +63,12 @@ class Signer:
 
     def checkpoint(self, size: int, root: bytes, at: datetime) -> str:
         """The fourth line, with the time, is an extension that other readers of the format pass over."""
-        return self._sign(f"{self.origin}\n{size}\n{b64encode(root).decode()}\n{at.astimezone(UTC):%FT%TZ}\n")
+        return self.sign(f"{self.origin}\n{size}\n{b64encode(root).decode()}\n{at.astimezone(UTC):%FT%TZ}\n")
 
     def endorse(self, successor: PublicKey) -> str:
-        return self._sign(_handover(successor))
+        return self.sign(_handover(successor))
 
-    def _sign(self, text: str) -> str:
+    def sign(self, text: str) -> str:
         return f"{text}\n{self.public.signature_line(self.private.sign(text.encode()))}"
 
 
