@@ -17,8 +17,9 @@ from casetrace.progress import Progress, silent
 
 _ALIKE = 0.05
 _LEVERAGE_BESIDE_RESEMBLANCE = 0.2
-_SHARED_LEAK, _SHARED_SIZE = 0.65, 0.1
-_LONE_LEAK, _LONE_SIZE, _LONE_CERTAINTY = 0.4, 0.02, 0.9
+_SHARED_LEAK, _SHARED_SHARE = 0.65, 0.1
+_LONE_LEAK, _LONE_SHARE, _LONE_CERTAINTY = 0.4, 0.02, 0.9
+_SMALL_GROUP = 200
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,10 @@ def rank(
 
 def _stands_apart(found: Resemblance, network: Network, training: TrainingSet, group: Integers) -> bool:
     """Tables are full of clusters, and one flag lands in some cluster by chance. So it needs a clearer group."""
-    share = len(group) / len(training.rows)
+    share = len(group) / len(training.rows) if len(group) > _SMALL_GROUP else 0
     if found.likeness > _ALIKE:
-        return found.leak < _SHARED_LEAK and share <= _SHARED_SIZE
-    if found.leak >= _LONE_LEAK or share > _LONE_SIZE:
+        return found.leak < _SHARED_LEAK and share <= _SHARED_SHARE
+    if found.leak >= _LONE_LEAK or share > _LONE_SHARE:
         return False
     probabilities = torch.from_numpy(network.logits(training.inputs.take(group))).softmax(1)
     return bool(probabilities[:, training.labels[group[0]]].median() > _LONE_CERTAINTY)

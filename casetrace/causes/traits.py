@@ -12,7 +12,7 @@ from casetrace.causes.results import Common, Trait
 from casetrace.data.instances import Instances
 
 _FEWEST = 5
-_SAMPLE, _CANDIDATES = 20_000, 400
+_SAMPLE, _CANDIDATES = 10_000, 400
 _TRAITS, _TERMS, _BEAM = 3, 3, 8
 _LEAST_SHARE, _LEAST_LIFT, _LEAST_GAIN = 0.5, 2, 1.1
 _CAUSE_SHARE, _CAUSE_LIFT = 0.7, 5
@@ -52,35 +52,39 @@ def _shifted(instances: Instances, rows: Integers, training_rows: Integers) -> b
 
 
 def _table_traits(instances: Instances, rows: Integers, training_rows: Integers) -> tuple[tuple[Trait, ...], bool]:
-    """Find traits on separate columns, and whether the first is marked enough to suggest a cause."""
-    sample = rows[:: -(-len(rows) // _SAMPLE)]
-    chosen = instances.values.take(pa.array(sample))
-    peers = instances.values.take(pa.array(_peers(instances.labels, rows, training_rows)))
+    """Find traits on separate columns, and whether the first is marked enough to suggest a cause.
+
+    A trait has to set the rows apart from the data at large, and also from their peers, the others with their labels.
+    """
+    sample, peer_rows = rows[:: -(-len(rows) // _SAMPLE)], _peers(instances.labels, rows, training_rows)
+    at_large = np.resize(np.random.default_rng(0).permutation(training_rows), len(peer_rows))
+    chosen, others = (instances.values.take(pa.array(each)) for each in (sample, np.concatenate([peer_rows, at_large])))
     proposed = [condition for column in instances.schema.columns for condition in conditions(column, chosen)]
-    shares = np.array([[each.holds(table).mean() for table in (chosen, peers)] for each in proposed]).reshape(-1, 2)
+    shares = np.array([[each.holds(table).mean() for table in (chosen, others)] for each in proposed]).reshape(-1, 2)
     candidates = [proposed[i] for i in np.argsort(-_surprise(*shares.T), kind="stable")[:_CANDIDATES]]
     chance = (np.log(len(proposed) + 1) + 3) / len(sample)
     traits: list[Trait] = []
     cause = False
-    while len(traits) < _TRAITS and (terms := _best_conjunction(candidates, chosen, peers, chance)):
-        everywhere = _all_hold(terms, instances.values)
-        share, among_peers = float(everywhere[rows].mean()), _all_hold(terms, peers).mean()
-        cause |= bool(share >= _CAUSE_SHARE and share >= _CAUSE_LIFT * among_peers and not traits)
-        traits.append(Trait(" and ".join(map(str, terms)), share, float(everywhere[training_rows].mean())))
+    for _ in range(_TRAITS):
+        if not (terms := _best_conjunction(candidates, chosen, others, chance)):
+            break
+        holds = _all_hold(terms, instances.values)
+        share, among_peers = holds[rows].mean(), holds[peer_rows].mean()
+        if share >= _LEAST_LIFT * among_peers and _surprise(share, among_peers) > chance * len(terms):
+            cause |= bool(share >= _CAUSE_SHARE and share >= _CAUSE_LIFT * among_peers and not traits)
+            traits.append(Trait(" and ".join(map(str, terms)), float(share), float(holds[training_rows].mean())))
         candidates = [each for each in candidates if all(each.column != term.column for term in terms)]
     return tuple(traits), cause
 
 
 def _peers(labels: Integers, rows: Integers, training_rows: Integers) -> Integers:
-    """Sample training rows with the same mix of labels, so that what merely goes with a label is no trait."""
+    """Sample other training rows with the same mix of labels."""
     random, size = np.random.default_rng(0), min(_SAMPLE, 4 * len(training_rows))
-    pool = np.union1d(training_rows, rows)
-    return np.concatenate(
-        [
-            np.resize(random.permutation(pool[labels[pool] == label]), -(-size * count // len(rows)))
-            for label, count in zip(*np.unique(labels[rows], return_counts=True), strict=True)
-        ]
-    )
+    others, peers = np.setdiff1d(training_rows, rows), []
+    for label, count in zip(*np.unique(labels[rows], return_counts=True), strict=True):
+        pool = others if label in labels[others] else rows
+        peers.append(np.resize(random.permutation(pool[labels[pool] == label]), -(-size * count // len(rows))))
+    return np.concatenate(peers)
 
 
 def _all_hold(terms: list[Condition], table: pa.Table) -> Mask:
@@ -89,16 +93,18 @@ def _all_hold(terms: list[Condition], table: pa.Table) -> Mask:
 
 def _surprise(share: Floats, usual: Floats) -> Floats:
     """The log-likelihood ratio, per instance, of a share against the usual one. 0 if it is lower, or under half."""
-    share, usual = np.clip(share, 1e-9, 1 - 1e-9), np.clip(usual, 1 / _SAMPLE, 1 - 1e-9)
+    share, usual = (np.clip(each, 1 / _SAMPLE, 1 - 1 / _SAMPLE) for each in (share, usual))
     ratio = share * np.log(share / usual) + (1 - share) * np.log((1 - share) / (1 - usual))
     return np.where((share > usual) & (share >= _LEAST_SHARE), ratio, 0)
 
 
-def _best_conjunction(candidates: list[Condition], chosen: pa.Table, peers: pa.Table, chance: float) -> list[Condition]:
+def _best_conjunction(
+    candidates: list[Condition], chosen: pa.Table, others: pa.Table, chance: float
+) -> list[Condition]:
     """Beam search. Each term has to add more surprise than picking the best of so many would by chance."""
     if not candidates:
         return []
-    meets = [np.array([each.holds(table) for each in candidates], np.float32) for table in (chosen, peers)]
+    meets = [np.array([each.holds(table) for each in candidates], np.float32) for table in (chosen, others)]
     beam: list[list[int]] = [[]]
     best: list[int] = []
     to_beat = chance
@@ -107,7 +113,7 @@ def _best_conjunction(candidates: list[Condition], chosen: pa.Table, peers: pa.T
         surprise = _surprise(share, usual)
         top = np.unravel_index(np.argsort(-surprise, axis=None, kind="stable")[:_BEAM], surprise.shape)
         beam = [[*beam[parent], term] for parent, term in zip(*top, strict=True)]
-        if surprise[top][0] > to_beat and share[top][0] >= _LEAST_LIFT * usual[top][0]:
+        if surprise[top][0] > to_beat:
             best, to_beat = beam[0], max(surprise[top][0] + chance, _LEAST_GAIN * surprise[top][0])
         else:
             to_beat += chance

@@ -15,18 +15,16 @@ _FALSE_ALARMS = 0.01
 Scope = Literal["overall", "class", "group", "set-apart"]
 
 
-def compare(
-    edited: Sequence[Outcome], unedited: Sequence[Outcome], controls: Sequence[Outcome], answers: Answers
-) -> tuple[Accuracy, ...]:
+def compare(edited: Sequence[Outcome], unedited: Sequence[Outcome], answers: Answers) -> tuple[Accuracy, ...]:
     """Compare the edited trials with the unedited ones: overall, by class, by group, and on the rows set apart.
 
     Chance has two parts: which rows the validation set happens to hold, and how accuracy wanders between trainings.
     The more scopes there are, the further one of them strays by chance, and the allowance grows to match.
     """
     labels = np.array(answers.validation)
-    after, before, _others = (
+    after, before = (
         np.array([outcome.validation for outcome in outcomes]).reshape(len(outcomes), len(labels)) == labels
-        for outcomes in (edited, unedited, controls)
+        for outcomes in (edited, unedited)
     )
     scopes = [scope for scope in _scopes(answers) if scope[2].any()]
     allowance = NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(len(scopes), 1))

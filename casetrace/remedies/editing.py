@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casetrace.arrays import Integers
+from casetrace.arrays import Floats, Integers, Mask
 from casetrace.causes.flags import flag_margins, margins
 from casetrace.networks.inputs import Labelled, TrainingSet
 from casetrace.networks.network import Network
@@ -18,8 +18,18 @@ class Editor:
         self.parent, self.training, self.action = parent, training, action
         self.expected, self.rivals = flags.labels, flag_margins(parent, flags)[1]
         self.any_label = any_label or action == "remove"
-        self.witness: Network | None = None
-        """A network that was trained without the likely cause, and so has an opinion of its own on their labels."""
+        self._adviser, self._upheld = parent, np.empty(0, np.int64)
+
+    def support(self, retrained: Network, rows: Integers) -> tuple[Floats, Mask]:
+        """Return how far each row's label's lead fell from the parent's, and whether over half of it is left."""
+        instances = Labelled(self.training.inputs.take(rows), self.training.labels[rows])
+        before, after = (flag_margins(network, instances)[0] for network in (self.parent, retrained))
+        return before - after, after > np.maximum(before / 2, 0)
+
+    def consult(self, witness: Network, rows: Integers) -> None:
+        """Take advice from a network that was trained without these rows. Those whose labels it upholds keep them."""
+        upheld = rows[self.support(witness, rows)[1]]
+        self._adviser, self._upheld = witness, upheld if len(upheld) < len(rows) else rows[:0]
 
     def editable(self, ranked: Integers, after: Integers | None = None) -> Integers:
         """Keep the ranked rows that may be edited on top of `after`. Each class's last instance is spared."""
@@ -35,12 +45,10 @@ class Editor:
     def edits(self, rows: Integers) -> Edits:
         if self.action == "remove":
             return Edits(removed=tuple(rows.tolist()))
-        old, inputs = self.training.labels[rows], self.training.inputs.take(rows)
-        new = margins(self.parent.logits(inputs), old)[1]
+        rows = rows[~np.isin(rows, self._upheld)]
+        old = self.training.labels[rows]
+        new = margins(self._adviser.logits(self.training.inputs.take(rows)), old)[1]
         for rival in np.unique(self.rivals):
             if len(wanted := np.unique(self.expected[self.rivals == rival])) == 1:
                 new[old == rival] = wanted[0]
-        if self.witness and ((opinions := self.witness.decide(inputs)) != old).any():
-            new = opinions
-        changed = zip(rows[new != old].tolist(), new[new != old], strict=True)
-        return Edits(relabelled={row: self.training.classes[label] for row, label in changed})
+        return Edits(relabelled={int(row): self.training.classes[label] for row, label in zip(rows, new, strict=True)})

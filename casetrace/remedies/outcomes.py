@@ -18,7 +18,7 @@ from casetrace.remedies.trials import edited_rows
 
 _NEIGHBOURS = 10
 _EDITED_NEIGHBOURS = 3
-_LARGEST_PART = 0.5
+_LARGEST_PART = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def resembling(network: Network, training: TrainingSet, edited: Integers, valida
     """Find the validation rows that would have been edited too, had they been training rows.
 
     Such a row has the edited instances' label, and they are a good part of its nearest neighbours with that label, far
-    more than their share of it. Where most of a class is edited nothing is set apart, since that would hide the harm.
+    more than their share of it. Where over a third of a class is edited none is set apart, lest that hide the harm.
     """
     layers, found = dense_layers(network, training.inputs), [np.empty(0, np.int64)]
     for label in np.unique(training.labels[edited]):

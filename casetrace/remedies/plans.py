@@ -1,5 +1,6 @@
 """Plan a remedy: a small set of edits that fixes the flags."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -19,7 +20,9 @@ from casetrace.remedies.trials import check_edits, check_rows
 Retrain = Callable[[Edits, int], History]
 """Train the parent's recipe with this seed, on the parent's training set with these edits."""
 
-_LONE_BUDGET, _LONE_SHARE, _SHARED_SHARE = 50, 0.01, 0.05
+_LONE_BUDGET, _LONE_SHARE = 50, 0.01
+_SHARED_BUDGET, _SHARED_SHARE = 500, 0.05
+_MOST_SHARE = 0.2
 
 
 def search_plan(
@@ -43,13 +46,14 @@ def search_plan(
         raise Refused(f"The budget must be at least 1 instance, not {budget}.")
     traced = rank(history, training, flags, progress) if ranking is None else _given(ranking, training)
     editor = Editor(history.deployed, training, flags, action, any_label=ranking is not None)
-    lone = budget or max(_LONE_BUDGET, round(_LONE_SHARE * len(training.rows)))
+    lone = budget or _default_budget(len(training.rows), _LONE_BUDGET, _LONE_SHARE)
     if budget is None:
-        budget = max(traced.group + lone, round(_SHARED_SHARE * len(training.rows))) if traced.shared else lone
+        shared = max(traced.group + lone, _default_budget(len(training.rows), _SHARED_BUDGET, _SHARED_SHARE))
+        budget = shared if traced.shared else lone
     if not len(editable := editor.editable(traced.rows)):
         raise Refused("None of these instances can be edited without emptying a class. Choose others.")
     if retrain is None:
-        edits = editor.edits(editable[: min(traced.group or _LONE_BUDGET, budget)])
+        edits = editor.edits(editable[: min(traced.group or min(lone, _LONE_BUDGET), budget)])
         summary = f"These {len(edits):,} instances lead the ranking. They are untried: this run cannot be trained here."
         return Plan(edits, budget, (), summary)
     search = Search(editor, flags, traced, lambda edits: retrain(edits, seed), progress)
@@ -57,6 +61,10 @@ def search_plan(
     check_edits(best.edits, training.labels, training.classes, training.rows)
     attempts = tuple(Attempt(len(each.edits), int(each.fixed.sum())) for each in search.tries)
     return Plan(best.edits, budget, attempts, _summary(best, len(attempts), traced, budget))
+
+
+def _default_budget(rows: int, least: int, share: float) -> int:
+    return math.ceil(min(max(least, share * rows), _MOST_SHARE * rows))
 
 
 def _given(rows: Sequence[int], training: TrainingSet) -> Ranking:

@@ -17,7 +17,8 @@ from casetrace.remedies.editing import Editor
 from casetrace.remedies.results import MAX_RETRAININGS
 
 _FIRST_STEP = 1 / 8
-_CLOSE_ENOUGH = 0.7
+_CLOSE_ENOUGH = 0.5
+_LONE_CUSHION = 0.5
 _FIRST_TRACE_WEIGHT = 2
 _REMNANT_FALL, _REMNANT_SHARE = 0.5, 0.2
 
@@ -36,6 +37,10 @@ class Try:
     def clear(self) -> Mask:
         """Which flags are fixed by enough to hold on other seeds too."""
         return self.fixed & (self.spare >= 0)
+
+    @property
+    def settled(self) -> bool:
+        return bool(self.clear.all()) and not len(self.remnants)
 
     @property
     def merit(self) -> tuple[float, ...]:
@@ -63,13 +68,17 @@ class Search:
         """
         ranking, editor, too_few = self.ranking, self.editor, 0
         rows = editor.editable(ranking.rows)[: min(ranking.group, budget) or math.ceil(_FIRST_STEP * budget)]
-        if ranking.shared and editor.action == "relabel":
-            editor.witness = self._try(rows, Edits(tuple(rows.tolist())))[1].deployed
+        if consulted := ranking.shared and editor.action == "relabel":
+            editor.consult(self._try(rows, Edits(tuple(rows.tolist())))[1].deployed, rows)
         while True:
             latest, history = self._try(rows, editor.edits(rows))
-            if latest.clear.all() and not ranking.shared:
+            if latest.settled and not ranking.shared:
                 self._shrink(rows, too_few)
                 break
+            if latest.settled and len(rows) == ranking.group and not too_few:
+                # A group can be a whole category, of which only a part is at fault.
+                half, _ = self._try(rows[: len(rows) // 2], editor.edits(rows[: len(rows) // 2]))
+                rows, latest = (half.rows, half) if half.clear.all() else (rows, latest)
             grown = np.concatenate([rows, latest.remnants])[:budget]
             if (~latest.clear).sum() == 1:
                 budget = min(budget, len(grown) + lone_budget)
@@ -79,7 +88,7 @@ class Search:
             if not self.left or len(grown) == len(rows):
                 break
             rows, too_few = grown, len(rows)
-        return max(self.tries[bool(editor.witness) :], key=lambda each: each.merit)
+        return max(self.tries[consulted:], key=lambda each: each.merit)
 
     def _next_size(self, size: int, budget: int) -> int:
         """Grow at a steady rate that reaches the budget with the last retraining."""
@@ -104,12 +113,14 @@ class Search:
     def _try(self, rows: Integers, edits: Edits) -> tuple[Try, History]:
         self.progress("Searching for a plan", len(self.tries), MAX_RETRAININGS)
         history = self.retrain(edits)
-        later = range(len(history) // 2, len(history))
+        later = range(len(history))[-max(len(history) // 2, 3) :]
         leads = np.array([flag_margins(history[checkpoint], self.flags)[0] for checkpoint in later])
         wander = np.diff(leads, axis=0).std(axis=0) if len(leads) > 2 else 0
+        # Leverage also picks what suits this seed alone, so its fixes need more in hand.
+        cushion = wander + (0 if self.ranking.shared else _LONE_CUSHION)
         fixed = history.deployed.decide(self.flags.inputs) == self.flags.labels
         remnants = self._remnants(rows, history.deployed) if self.ranking.shared else rows[:0]
-        self.tries.append(Try(rows, edits, fixed, leads[-1] - wander, remnants))
+        self.tries.append(Try(rows, edits, fixed, leads[-1] - cushion, remnants))
         return self.tries[-1], history
 
     def _remnants(self, rows: Integers, retrained: Network) -> Integers:
@@ -117,12 +128,10 @@ class Search:
 
         Fixing the flags is not enough: the rest of their cause would go on misleading the network about other inputs.
         """
-        training = self.editor.training
         near = self.editor.editable(self.ranking.rows, after=rows)[: 2 * len(rows)]
         both = np.concatenate([rows, near])
-        instances = Labelled(training.inputs.take(both), training.labels[both])
-        before, after = (flag_margins(network, instances)[0] for network in (self.editor.parent, retrained))
-        falls = before - after
-        lost = (after < 0) & (falls > _REMNANT_FALL * max(np.median(falls[: len(rows)]), 0))
+        falls, upheld = self.editor.support(retrained, both)
+        lost = ~upheld & (falls > _REMNANT_FALL * max(np.median(falls[: len(rows)]), 0))
+        lost |= np.isin(both, self.ranking.rows[: self.ranking.group]) & (falls > 0)
         remnants: Integers = near[lost[len(rows) :]]
         return remnants if len(remnants) >= _REMNANT_SHARE * len(rows) else near[:0]

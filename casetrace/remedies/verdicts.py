@@ -44,10 +44,7 @@ def judge(parent: Outcome, outcomes: Sequence[Outcome], answers: Answers, *, rep
     flags = tuple(_judge_flag(e) for e in _evidence("flags", given, seeds, answers))
     regression = tuple(_judge_earlier_fix(e) for e in _evidence("regression", given, seeds, answers))
     paired = [seed for seed in seeds if (seed, "edited") in given and (seed, "unedited") in given]
-    edited, unedited, controls = (
-        [given[seed, kind] for seed in paired if (seed, kind) in given] for kind in get_args(TrialKind)
-    )
-    accuracy = compare(edited, unedited, controls, answers)
+    accuracy = compare([given[s, "edited"] for s in paired], [given[s, "unedited"] for s in paired], answers)
     findings: dict[VerdictName, list[str]] = {
         "harmful": [*map(_harm, (a for a in accuracy if a.harmed)), *_findings("Earlier fix", regression, "undone")],
         "not-fixed": _findings("Flag", flags, "not-fixed"),
