@@ -1,6 +1,5 @@
 """Commands for models that were built or trained elsewhere."""
 
-import io
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import fields, replace
@@ -21,8 +20,7 @@ from casebase.access import OPERATOR
 from casebase.models import Factory, Project, Upload
 from casetrace.api.imports import Imported, RunImport
 from casetrace.errors import Refused
-from casetrace.imports.folders import is_pickle
-from casetrace.imports.sending import with_folder
+from casetrace.imports.sending import opened, run_name, with_folder
 from casetrace.recipes import Architecture, Recipe
 
 group = subgroup("model", "Register and list your own architectures.")
@@ -78,8 +76,8 @@ def import_run(project: Project, folder: Path, name: str | None, remedy: str | N
         raise Refused("A recipe needs --epochs.")
     planned = find_remedy(project, remedy) if remedy else None
     asked = RunImport(
-        remedy or name or folder.resolve().stem,
-        architecture=picked(Architecture, options) if _given(Architecture) else None,
+        remedy or name or run_name(folder),
+        architecture=picked(Architecture, options) if "model" in _given(Architecture) else None,
         recipe=picked(Recipe, options) if _given(Recipe) else None,
         remedy=planned.id if planned else None,
         **{key: options[key] for key in ("dataset", "version", "deployed", "threshold", "weights_key")},
@@ -87,14 +85,16 @@ def import_run(project: Project, folder: Path, name: str | None, remedy: str | N
     with ExitStack() as lent:
 
         def send(path: Path, name: str) -> UUID:
-            upload = _converted(project, path, name) if is_pickle(name) else _received(project, path, name)
+            upload = _received(project, path, name)
             lent.callback(uploads.discard, upload)
             return upload.id
 
-        given = {key: send(path, path.name) for key in ("validation", "predictions") if (path := options[key])}
+        given: dict[str, Any] = {
+            key: send(path, path.name) for key in ("validation", "predictions") if (path := options[key])
+        }
         job = wait(imports.start_run_import(project, with_folder(replace(asked, **given), folder, send), by=OPERATOR))
     imported = msgspec.convert(job.result, Imported)
-    if planned:
+    if imported.judging:
         wait(project.jobs.get(pk=imported.judging))
     shown = describe_remedy(planned) if planned else describe_run(find_run(project, imported.run))
     data = msgspec.to_builtins(shown.data, str_keys=True) | {"checked": imported.checked, "notes": imported.notes}
@@ -109,12 +109,5 @@ def _given(kind: type[Architecture | Recipe]) -> set[str]:
 def _received(project: Project, path: Path, name: str) -> Upload:
     if path.is_dir():
         return uploads.receive_path(project, path, by=OPERATOR)
-    with path.open("rb") as file:
+    with opened(path) as file:
         return uploads.receive(project, name, file, by=OPERATOR)
-
-
-def _converted(project: Project, path: Path, name: str) -> Upload:
-    """Workers read only safetensors. Pickles are opened here alone, on the operator's word."""
-    from casetrace.imports.tensors import read_trusted, serialise
-
-    return uploads.receive(project, name, io.BytesIO(serialise(read_trusted(path))), by=OPERATOR)

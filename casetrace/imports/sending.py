@@ -1,13 +1,28 @@
 """From a folder on the user's machine to the uploads of an import."""
 
+import io
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 from uuid import UUID
 
 from casetrace.api.imports import RunImport
-from casetrace.imports.folders import find_checkpoints
+from casetrace.imports.folders import find_checkpoints, is_pickle
 from casetrace.recording.folder import read_recording
+
+
+def run_name(folder: Path) -> str:
+    return folder.resolve().name if folder.is_dir() else folder.stem
+
+
+def opened(path: Path) -> BinaryIO:
+    """Open a file to send. Workers read only safetensors, so a pickled checkpoint is converted on its owner's side."""
+    if not is_pickle(path.name):
+        return path.open("rb")
+    from casetrace.imports.tensors import read_trusted, serialise
+
+    return io.BytesIO(serialise(read_trusted(path)))
 
 
 def with_folder(asked: RunImport, folder: Path, send: Callable[[Path, str], UUID]) -> RunImport:

@@ -1,6 +1,7 @@
 """Which of a table's columns each input of a network comes from, found by trying the model's own preprocessing."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ def input_columns(instances: Instances, prepare: Callable[[Instances], Inputs]) 
     origins: list[str] = []
     for place, column in enumerate(instances.schema.columns):
         cells = instances.values[column.name]
-        tried = (cells.slice(0, _VALUES_TRIED) if column.kind == "number" else cells).unique()[:_VALUES_TRIED]
+        tried: Any = (cells.slice(0, _VALUES_TRIED) if column.kind == "number" else cells).unique()[:_VALUES_TRIED]
         # A null is a value of its own, and may be rare.
         tried = pa.concat_arrays([tried, pa.nulls(min(cells.null_count, 1), cells.type)])
         base = instances.take(np.zeros(len(tried), np.int64))

@@ -11,8 +11,9 @@ import torch
 @contextmanager
 def random_state_kept() -> Iterator[None]:
     python, numpy = random.getstate(), np.random.get_state()
+    on_gpu = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
     try:
-        with torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_initialized() else []):
+        with torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []):
             yield
     finally:
         random.setstate(python)

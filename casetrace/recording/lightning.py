@@ -25,7 +25,8 @@ class RecorderCallback(Callback):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if self.deployed == "best" and not getattr(trainer.checkpoint_callback, "monitor", None):
             raise Refused('deployed="best" needs a ModelCheckpoint that monitors a metric.')
-        found = {"data": trainer.train_dataloader, "resume": trainer.ckpt_path is not None or trainer.current_epoch > 0}
+        resume = trainer.ckpt_path is not None or trainer.current_epoch > 0
+        found: dict[str, Any] = {"data": trainer.train_dataloader, "resume": resume}
         if trainer.enable_validation and ("rows" in self.options) == ("validation_rows" in self.options):
             trainer.fit_loop.epoch_loop.val_loop.setup_data()
             loaders = trainer.val_dataloaders

@@ -88,7 +88,8 @@ class View:
         """Return the dataset that this one was split from, and each item's place in it."""
         dataset, rows = self.dataset, list(range(len(self)))
         while isinstance(dataset, Subset):
-            dataset, rows = dataset.dataset, [int(dataset.indices[row]) for row in rows]
+            rows = [int(dataset.indices[row]) for row in rows]
+            dataset = dataset.dataset
         return dataset, rows
 
 

@@ -44,7 +44,7 @@ def run(lease: Lease) -> None:
     if not remedy:
         trainable = loaded.blueprint.model and loaded.blueprint.model.train
         recipe = asked.recipe or (Recipe(epochs=len(history)) if trainable else None)
-        new.recipe_json = recipe and plain(settle(recipe, loaded.training))
+        new.recipe_json = plain(recipe and settle(recipe, loaded.training))
     draft = store(loaded, history, dict(zip(order.epochs, curve, strict=True)), lease.progress)
     added = importing.added and shards.store(project.pk, importing.added.instances, lease.progress)
     held = importing.validation and shards.store(project.pk, importing.validation.instances, lease.progress)
@@ -100,7 +100,8 @@ class _Import:
     def _new_dataset(self) -> Version:
         upload = self._upload(self.asked.training)
         self.added = read_dataset(uploads.path_of(upload), self.asked.options, name=upload.name)
-        self.validation = self.added.validation and Reading(self.added.validation)
+        if self.added.validation is not None:
+            self.validation = Reading(self.added.validation)
         instances = self.added.instances
         dataset = Dataset(project=self.project, schema_json=plain(instances.schema), size=len(instances))
         return Version(project=self.project, dataset=dataset, number=1, edits_json=plain(Edits()))
