@@ -81,9 +81,15 @@ class Network:
             return labels
         close = np.flatnonzero(rivals.sum(axis=1) > 1)
         for place, batch in self.batches(inputs.take(close)):
-            precise = tuple(part.double() if part.is_floating_point() else part for part in batch)
-            labels[close[place]] = self.rule.decide(call_for_logits(self._double, precise).cpu().numpy())
+            labels[close[place]] = self.rule.decide(self._settled(batch).cpu().numpy())
         return labels
+
+    def _settled(self, batch: Batch) -> Tensor:
+        try:
+            return call_for_logits(self._double, tuple(p.double() if p.is_floating_point() else p for p in batch))
+        except RuntimeError:
+            # A module that casts to float32 itself cannot run in double, but a row alone always rounds alike.
+            return torch.cat([self(tuple(part[[row]] for part in batch)) for row in range(len(batch[0]))])
 
     @cached_property
     def _double(self) -> nn.Module:

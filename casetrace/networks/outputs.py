@@ -41,7 +41,7 @@ def call_for_logits(module: nn.Module, batch: Batch, *, probabilities: bool = Fa
         with watch:
             returned = module(*batch)
         output = bare_output(returned, rows)
-    if form is None:
+    if form is None and not output.isnan().any():
         form = forms[module.training] = _recognise(output, watch.inputs)
     if isinstance(form, int):
         output = watch.inputs[form].reshape(rows, -1)

@@ -8,6 +8,8 @@ from torch import nn
 from torch.nn import functional
 
 from casetrace.errors import Refused
+from casetrace.networks.inputs import Inputs
+from casetrace.networks.network import History
 from casetrace.networks.outputs import call_for_logits
 
 Output = namedtuple("Output", "loss logits")
@@ -92,3 +94,16 @@ def test_a_module_may_squash_its_output_in_eval_mode_only():
 def test_an_output_without_scores_is_named(end, cause):
     with pytest.raises(Refused, match=cause):
         call_for_logits(Ending(3, end), (torch.randn(5, 3),))
+
+
+def test_an_input_that_overflows_does_not_decide_how_later_outputs_are_read():
+    module, x = Ending(3, SEVERAL["softmax"]), torch.randn(5, 3)
+    assert call_for_logits(module, (x * torch.inf,)).isnan().any()
+    assert torch.equal(call_for_logits(module, (x,)), module.logits(x))
+
+
+def test_a_near_tie_is_settled_for_a_module_that_casts_to_float32():
+    module, x = Ending(3, lambda z: z, scale=1e-6), torch.randn(20, 3)
+    module.register_forward_pre_hook(lambda _, arguments: arguments[0].float())
+    decided = History(module, [module.state_dict()]).deployed.decide(Inputs.of(x.numpy()))
+    assert decided.tolist() == module(x).argmax(1).tolist()
