@@ -21,6 +21,7 @@ from casetrace.networks.training import train
 from casetrace.recipes import Architecture, Edits, Recipe
 
 _TRAINING, _VALIDATION = 20_000, 5000
+_REMEMBERED = 16
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,11 @@ def load(folder: Path, name: str) -> Data:
 
 @dataclass
 class Subject:
-    """A network and its data. It remembers its trainings, as the case base does."""
+    """A network and its data. It remembers its unedited and latest trainings, as the case base does."""
 
     data: Data
     model: str = "mlp"
-    _trained: dict[str, History] = field(default_factory=dict)
+    _trained: dict[tuple[str, int], History] = field(default_factory=dict)
 
     @cached_property
     def training(self) -> TrainingSet:
@@ -84,12 +85,14 @@ class Subject:
         return self.retrain(Edits(), seed)
 
     def retrain(self, edits: Edits, seed: int) -> History:
-        if (key := f"{edits} {seed}") not in self._trained:
+        if (key := (str(edits), seed)) not in self._trained:
             blank = partial(build, Architecture(self.model), self.data.x.shape[1:], len(self.data.classes))
             # The MLP is too small to gain from a GPU, and without early stopping the validation set decides nothing.
             device = torch.device("cpu") if self.model == "mlp" else default_device()
             few = self.labelled(np.arange(self.data.train, self.data.train + 100))
             recipe = Recipe(epochs=10, batch_size=128, lr=0.002, seed=seed)
+            for old in [each for each in self._trained if each[0] != str(Edits())][:-_REMEMBERED]:
+                del self._trained[old]
             self._trained[key] = train(blank, self.training.edited(edits), few, recipe, device=device).history
         return self._trained[key]
 

@@ -45,7 +45,7 @@ def conditions(column: Column, table: pa.Table) -> Iterator[Condition]:
     present = cells.drop_null().combine_chunks()
     if column.kind == "text" or not len(present):
         return
-    counts = present.value_counts()
+    counts = pc.value_counts(present)
     for position in np.argsort(-counts.field("counts").to_numpy(), kind="stable")[:_COMMONEST]:
         yield Condition(column, "=", counts.field("values")[position].as_py())
     if column.kind != "category":

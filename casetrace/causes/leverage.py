@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from casetrace.arrays import Floats, Integers
-from casetrace.causes.layers import Direction, gather, signals, sketch
+from casetrace.causes.layers import Direction, Signals, gather, signals, sketch
 from casetrace.networks.inputs import Labelled, TrainingSet
 from casetrace.networks.network import History, Network
 from casetrace.progress import Progress
@@ -51,11 +51,12 @@ def _trainable(network: Network, layer: str) -> bool:
 def _residual_sizes(network: Network, training: TrainingSet, progress: Progress) -> Floats:
     """Return the probability that each training row's label misses."""
     sizes = np.empty(len(training.rows))
-    for place, part in signals(network, [], training.inputs.take(training.rows)):
-        residuals = _residuals(training.labels[training.rows[place]])(slice(None), part.logits)
-        sizes[place] = -residuals.clamp(max=0).sum(1).cpu().numpy()
-        progress("Reading the instances", place.stop, len(sizes))
-    return sizes + np.finfo(np.float32).tiny
+    for start in range(0, len(sizes), _SAMPLE):
+        progress("Reading the instances", start, len(sizes))
+        rows = training.rows[start : start + _SAMPLE]
+        probabilities = torch.from_numpy(network.logits(training.inputs.take(rows))).double().softmax(1).numpy()
+        sizes[start : start + _SAMPLE] = 1 - probabilities[np.arange(len(rows)), training.labels[rows]]
+    return sizes + 1e-12
 
 
 def _residuals(labels: Integers) -> Direction:
@@ -90,11 +91,16 @@ def _at_checkpoint(
         _solve(g, weights * inverse_chances, q, _GRADIENT_DAMPING)
         for g, q in zip(sample.gradients, query.gradients, strict=True)
     ]
-    scores = torch.zeros(len(sizes), len(rivals))
-    for place, part in signals(network, layers, instances.inputs, _residuals(instances.labels)):
-        for a, g, a_q, g_q in zip(part.inputs, part.gradients, inputs, gradients, strict=True):
-            scores[place] += ((sketch(a, _WIDTH) @ a_q[:, :-1].T + a_q[:, -1]) * (g @ g_q.T)).cpu()
-    return functional.normalize(scores, dim=0, eps=1e-30).sum(1).numpy()
+
+    def products(read: Signals) -> Tensor:
+        layers = zip(read.inputs, read.gradients, inputs, gradients, strict=True)
+        terms = [(sketch(a, _WIDTH) @ a_q[:, :-1].T + a_q[:, -1]) * (g @ g_q.T) for a, g, a_q, g_q in layers]
+        return torch.stack(terms).sum(0).double()
+
+    # Dividing by its spread gives every flag and every checkpoint an equal say.
+    spreads = ((weights * inverse_chances).double() @ products(sample).square()).sqrt().clamp(min=1e-30)
+    parts = signals(network, layers, instances.inputs, _residuals(instances.labels))
+    return torch.cat([(products(part) / spreads).sum(1) for _, part in parts]).cpu().numpy()
 
 
 def _with_bias(inputs: Tensor) -> Tensor:

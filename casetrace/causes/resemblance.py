@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from casetrace.arrays import Floats, Integers
+from casetrace.arrays import Array, Floats, Integers
 from casetrace.causes.spaces import Space
 from casetrace.networks.inputs import Inputs
 from casetrace.networks.network import Network
@@ -82,7 +82,7 @@ class _Graph:
         self.weights = np.tile(weights.ravel(), 2)
         self.degrees = np.bincount(self.starts, self.weights)
 
-    def walk(self, entries: Floats) -> Floats:
+    def walk(self, entries: Array) -> Floats:
         """Return how often a walk from the entries visits each node, for the node's degree."""
         visits: Floats = entries / self.degrees
         for _ in range(_STEPS):

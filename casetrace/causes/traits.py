@@ -58,7 +58,7 @@ def _table_traits(instances: Instances, rows: Integers, training_rows: Integers)
     """
     sample, peer_rows = rows[:: -(-len(rows) // _SAMPLE)], _peers(instances.labels, rows, training_rows)
     at_large = np.resize(np.random.default_rng(0).permutation(training_rows), len(peer_rows))
-    chosen, others = (instances.values.take(pa.array(each)) for each in (sample, np.concatenate([peer_rows, at_large])))
+    chosen, others = (instances.values.take(each) for each in (sample, np.concatenate([peer_rows, at_large])))
     proposed = [condition for column in instances.schema.columns for condition in conditions(column, chosen)]
     shares = np.array([[each.holds(table).mean() for table in (chosen, others)] for each in proposed]).reshape(-1, 2)
     candidates = [proposed[i] for i in np.argsort(-_surprise(*shares.T), kind="stable")[:_CANDIDATES]]

@@ -18,7 +18,8 @@ class Editor:
         self.parent, self.training, self.action = parent, training, action
         self.expected, self.rivals = flags.labels, flag_margins(parent, flags)[1]
         self.any_label = any_label or action == "remove"
-        self._adviser, self._upheld = parent, np.empty(0, np.int64)
+        self._adviser = parent
+        self._upheld: Integers = np.empty(0, np.int64)
 
     def support(self, retrained: Network, rows: Integers) -> tuple[Floats, Mask]:
         """Return how far each row's label's lead fell from the parent's, and whether over half of it is left."""

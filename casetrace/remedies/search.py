@@ -131,7 +131,7 @@ class Search:
         near = self.editor.editable(self.ranking.rows, after=rows)[: 2 * len(rows)]
         both = np.concatenate([rows, near])
         falls, upheld = self.editor.support(retrained, both)
-        lost = ~upheld & (falls > _REMNANT_FALL * max(np.median(falls[: len(rows)]), 0))
+        lost = ~upheld & (falls > _REMNANT_FALL * max(float(np.median(falls[: len(rows)])), 0))
         lost |= np.isin(both, self.ranking.rows[: self.ranking.group]) & (falls > 0)
         remnants: Integers = near[lost[len(rows) :]]
         return remnants if len(remnants) >= _REMNANT_SHARE * len(rows) else near[:0]
