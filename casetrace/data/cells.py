@@ -118,7 +118,7 @@ def matching(text: Cells, pattern: str) -> Cells:
 
 def proven(text: Cells, proofs: Mapping[Choice, str]) -> Choice | None:
     """Return the choice that most values prove, each by matching a pattern that fits no other choice."""
-    votes = {choice: len(matching(text, pattern)) for choice, pattern in proofs.items()}
+    votes = {choice: len(matching(text, pattern)) for choice, pattern in proofs.items() if len(text)}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 

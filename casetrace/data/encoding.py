@@ -37,12 +37,11 @@ class Scaled:
         known = values[~np.isnan(values)]
         if not len(known):
             return cls(column, 0.0, 0.0, marks_missing=False)
-        spread = np.ptp(known)
+        spread = float(np.ptp(known))
         cycles = _CYCLES if pa.types.is_timestamp(cells.type) else ()
         repeated = tuple(cycle for cycle in cycles if spread > cycle and np.ptp(known % cycle))
-        return cls(
-            column, float(known.mean()), float(_factor(float(known.std()), spread)), len(known) < len(values), repeated
-        )
+        factor = float(_factor(float(known.std()), spread))
+        return cls(column, float(known.mean()), factor, len(known) < len(values), repeated)
 
     @property
     def width(self) -> int:

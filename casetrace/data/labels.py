@@ -22,7 +22,7 @@ _SLIP = 0.1
 """A spelling at most this common, next to the usual one, is a slip."""
 
 
-def find_classes(text: Cells, options: ReadOptions, *, declared: bool = False, advice: str = "") -> tuple[str, ...]:
+def find_classes(text: Cells, options: ReadOptions, *, declared: bool = False) -> tuple[str, ...]:
     """Return the classes in natural order. `declared` says that the user vouches for them, however many they are."""
     _require_labels(text)
     tally: Any = text.value_counts()
@@ -30,7 +30,7 @@ def find_classes(text: Cells, options: ReadOptions, *, declared: bool = False, a
         zip(tally.field(0)[: limits.CLASSES].to_pylist(), tally.field(1)[: limits.CLASSES].to_pylist(), strict=True)
     )
     if not declared and (problem := _not_classes(counts, len(tally), len(text))):
-        raise Refused(f"the label {problem}, such as {listed(list(counts)[:3])}. Casetrace audits classifiers.{advice}")
+        raise Refused(f"the label {problem}, such as {listed(list(counts)[:3])}. Casetrace audits classifiers.")
     limits.at_most(len(tally), limits.CLASSES, "classes")
     counts = _merged(counts, plain, lambda *_: True)
     counts = _merged(counts, str.casefold, lambda usual, other: _same_class(usual, other, counts, options))

@@ -38,7 +38,7 @@ _LOOKALIKES = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'
 
 
 def proven_mark(text: Cells) -> DecimalMark | None:
-    return proven(text, _PROOFS)
+    return proven(marked(text), _PROOFS)
 
 
 def marked(text: Cells) -> Cells:

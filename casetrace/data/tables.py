@@ -14,12 +14,13 @@ from casetrace.data.headers import Grid
 from casetrace.data.instances import Instances, Reading, arrow_schema
 from casetrace.data.labels import class_numbers, display_names, find_classes, unlabelled
 from casetrace.data.schema import Column, ReadOptions, Schema, Spelling
-from casetrace.data.wording import RefusedAt, counted, listed, quoted
+from casetrace.data.wording import RefusedAt, advising, counted, listed, quoted
 from casetrace.errors import Refused
 
 _UNNAMED = "unnamed"
+_PANDAS_INDEX = "__index_level_0__"
 _TOTALS = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|unnamed(: 0)?|__index_level_0__)|.*[a-z](Id|ID)")
+_ID_NAME = re.compile(rf"(?i:(.*[\W_])?(id|uuid)|index|unnamed(: 0)?|{_PANDAS_INDEX})|.*[a-z](Id|ID)")
 
 
 def to_dataset(grid: Grid, options: ReadOptions) -> Reading:
@@ -32,8 +33,8 @@ def to_dataset(grid: Grid, options: ReadOptions) -> Reading:
     typist = Typist(Spelling(options.decimal, options.dates, options.missing), separator=grid.separator, notes=notes)
     typist.study(cells.values())
     text = as_text(cells.pop(label))
-    advice = f" If {quoted(label)} is the wrong column, name the right one with --label."
-    classes = find_classes(text, options, declared=label in options.category, advice=advice)
+    with advising(f"The label is {quoted(label)}. If that is the wrong column, name the right one with --label."):
+        classes = find_classes(text, options, declared=label in options.category)
     for name in options.ignore:
         del cells[name]
     id_column = options.id or _find_id(cells, options, notes)
@@ -182,7 +183,8 @@ def _resolved(options: ReadOptions, names: list[str], notes: list[str], *, heade
         code_names=code_names,
     )
     if options.label is None:
-        label = next((name for name in reversed(names) if name not in (*options.ignore, options.id)), names[-1])
+        others = (*options.ignore, options.id, _PANDAS_INDEX)
+        label = next((name for name in reversed(names) if name not in others), names[-1])
         notes.append(f"The label is the last column, {quoted(label)}. Pass --label to name another.")
     else:
         label = column(options.label, "label")

@@ -25,6 +25,16 @@ def within(source: str) -> Iterator[None]:
         raise Refused(f"{source}{',' if isinstance(refusal, RefusedAt) else ':'} {refusal}") from None
 
 
+@contextmanager
+def advising(advice: str) -> Iterator[None]:
+    """End each refusal with this."""
+    try:
+        yield
+    except Refused as refusal:
+        refusal.args = (f"{refusal} {advice}",)
+        raise
+
+
 def quoted(value: object) -> str:
     text = str(value)
     shown = "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST])
