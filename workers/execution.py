@@ -12,12 +12,14 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 from casebase import jobs
 from casebase.leases import Lease, LeaseLost, Suspended
 from casetrace.errors import Refused
+from workers.memory import keep_freed_memory
 
 logger = logging.getLogger(__name__)
 
 
 def execute(lease: Lease) -> None:
     """Call `workers.jobs.<kind>.run`, which ends the lease. Its module, and so torch, is imported only now."""
+    keep_freed_memory()
     job, started = lease.job, time.monotonic()
     context = {"job": str(job.id), "kind": job.kind}
     with suppress(LeaseLost, Suspended), _renewing(lease):
