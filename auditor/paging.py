@@ -23,7 +23,7 @@ def page_of(ordered: QuerySet[M], cursor: str | None, limit: int) -> tuple[Query
         raise Refused(_NOT_A_CURSOR) from None
     keys = list(rest.values_list("pk", *(field.lstrip("-") for field in order))[: limit + 1])
     following = _spell(keys[limit - 1][1:]) if len(keys) > limit else None
-    return _only(ordered, [key[0] for key in keys[:limit]]), following
+    return only(ordered, [key[0] for key in keys[:limit]]), following
 
 
 def start_of(cursor: str | None) -> int:
@@ -33,7 +33,7 @@ def start_of(cursor: str | None) -> int:
     return int(cursor or 0)
 
 
-def _only(ordered: QuerySet[M], keys: list[object]) -> QuerySet[M]:
+def only(ordered: QuerySet[M], keys: list[object]) -> QuerySet[M]:
     """Drop the conditions, which these rows are known to meet and which could be slow to test again."""
     page = ordered.all()
     page.query.clear_where()  # type: ignore[attr-defined]

@@ -94,12 +94,24 @@ def post(context: Context, text: str, route: str, *arguments: object, **options:
 
 
 @register.inclusion_tag("parts/pager.html", takes_context=True)
-def pager(context: Context, page: Page[Any], target: str = "") -> dict[str, Any]:
-    """With `target`, turning a page replaces only the element of that id."""
-    return {"page": page, "target": target, "path": context["request"].path, "query": context["request"].GET}
+def pager(context: Context, page: Page[Any], target: str = "", path: str = "") -> dict[str, Any]:
+    """With `target`, turning a page fills only the element of that id, from `path`."""
+    request = context["request"]
+    return {"page": page, "target": target, "path": path or request.path, "query": request.GET}
 
 
 @register.simple_block_tag
 def empty(content: str, picture: str, title: str) -> str:
     """What an empty list says, and what to do next."""
     return format_html('<div class="empty">{}<h2>{}</h2>{}</div>', icon(picture), title, content)
+
+
+@register.simple_tag
+def cells(values: Sequence[str]) -> str:
+    return format_html_join("", "<td>{}</td>", ([value or "\N{EN DASH}"] for value in values))
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: Context, text: str, route: str, *arguments: object) -> str:
+    mark = "page" if context["request"].resolver_match.url_name == route else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', to(context, route, *arguments), mark, text)

@@ -1,6 +1,6 @@
 """What every view shares: finding the project, checking a right, and turning a refusal into a message."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -8,11 +8,11 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
@@ -135,8 +135,3 @@ def go_to(request: HttpRequest, address: str, say: str = "") -> HttpResponseRedi
 def _origin(request: HttpRequest) -> str:
     address = request.headers.get("Referer", "")
     return address if url_has_allowed_host_and_scheme(address, {request.get_host()}) else "/"
-
-
-def csv_file(name: str, lines: Iterable[str]) -> StreamingHttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
-    return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=headers)

@@ -1,16 +1,18 @@
 """Lists, a page at a time. `{% pager page %}` draws the controls."""
 
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
+
+from auditor.paging import only
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 
 SIZE = 50
-_COUNTED = 1000
+_COUNTED = 500
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,14 @@ def start_of(request: HttpRequest, size: int) -> int:
 
 def paged(request: HttpRequest, ordered: QuerySet[M], size: int = SIZE) -> Page[M]:
     """Find the page's keys first, so that the rows which are skipped or counted are never joined or loaded."""
+    keys = paged_keys(request, ordered.values_list("pk", flat=True), size)
+    return replace(keys, items=list(only(ordered, keys.items)))
+
+
+def paged_keys(request: HttpRequest, keys: "QuerySet[Any, Any]", size: int) -> Page[Any]:
     start = start_of(request, size)
-    keys = list(ordered.values_list("pk", flat=True)[start : start + _COUNTED + 1])
-    found = {row.pk: row for row in ordered.filter(pk__in=keys[:size]).order_by()}
-    items = [found[key] for key in keys[:size] if key in found]
-    return Page(items, start, size, start + min(len(keys), _COUNTED), len(keys) <= _COUNTED)
+    found = list(keys[start : start + _COUNTED + 1])
+    return Page(found[:size], start, size, start + min(len(found), _COUNTED), len(found) <= _COUNTED)
 
 
 def sliced(request: HttpRequest, items: list[T], size: int = SIZE) -> Page[T]:

@@ -16,7 +16,7 @@ def content_policy(respond: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = respond(request)
-        # Browsers hold a form's redirects to form-action too, and single sign-on redirects to wherever its provider says.
+        # Browsers hold a form's redirects to form-action too, and single sign-on redirects to its provider.
         leaves = settings.CASETRACE_OIDC_URL and request.path.startswith("/accounts/")
         response.headers.setdefault("Content-Security-Policy", _POLICY if leaves else f"{_POLICY}; form-action 'self'")
         response.headers.setdefault("Cache-Control", "no-store")

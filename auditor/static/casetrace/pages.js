@@ -13,7 +13,29 @@ on("click", "[data-menu]", (button) => (button.ariaExpanded = String(button.aria
 on("click", "[data-dismiss]", (button) => button.closest(".toast").remove());
 on("click", "[data-back]", () => history.back());
 on("click", "[data-copy]", (button) => navigator.clipboard.writeText(button.dataset.copy));
-on("change", "form[data-instant]", (form) => form.requestSubmit());
+on("change", "form[data-instant]", (form, { target }) => target.matches("select, [type=checkbox]") && form.requestSubmit());
+on("input", "[type=range]:has(+ output)", (range) => (range.nextElementSibling.value = range.value));
+
+on("click", "[data-tick]", (button) => {
+  for (const box of button.form.querySelectorAll("[type=checkbox]")) box.checked = button.dataset.tick === "all";
+});
+
+on("change", "[data-limit]", (input) => {
+  input.setCustomValidity(input.files[0]?.size > Number(input.dataset.limit) ? "This file is over the limit." : "");
+  input.reportValidity();
+});
+
+// A link to a field unfolds it, and puts the cursor in it.
+function reveal(hash) {
+  const field = hash && document.getElementById(hash.slice(1));
+  field?.closest("details")?.setAttribute("open", "");
+  field?.focus();
+}
+on("click", "a[data-focus]", (link, event) => {
+  event.preventDefault();
+  reveal(link.hash);
+});
+reveal(location.hash);
 
 on("click", "[data-theme-switch]", () => {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -21,17 +43,30 @@ on("click", "[data-theme-switch]", () => {
   document.cookie = `theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
 });
 
-// A key presses, or moves to, the element that names it in aria-keyshortcuts.
+// j and k move through a list. Any other key presses what names it in aria-keyshortcuts: in a list, only in the row
+// that has the focus.
+const rows = () => [...document.querySelectorAll("[data-rows] tbody tr")];
+const focusRow = (place) => rows()[Math.min(Math.max(place, 0), rows().length - 1)]?.querySelector("a").focus();
+
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") return document.activeElement.blur();
   const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio], [type=range])");
-  if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const element = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!element) return;
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = event.key.toLowerCase();
+  const row = event.target.closest("[data-rows] tr");
+  if (key === "j" || key === "k") return focusRow(rows().indexOf(row) + (key === "j" ? 1 : -1));
+  const named = `[aria-keyshortcuts="${CSS.escape(key)}"]`;
+  const inRow = row?.querySelector(named);
+  const element = inRow ?? document.querySelector(`${named}:not(tr *)`);
+  if (!element || event.repeat) return;
   event.preventDefault();
-  if (element.matches("input, select, textarea")) element.focus();
+  if (inRow?.form) history.replaceState({ row: rows().indexOf(row) }, "");
+  if (element.matches("input")) element.focus();
   else element.click();
 });
+
+// After a key has acted on a row and the list has reloaded, carry on from the same place.
+if (history.state?.row >= 0) focusRow(history.state.row);
 
 for (const failure of ["htmx:sendError", "htmx:responseError"]) {
   document.addEventListener(failure, () => {
