@@ -21,10 +21,10 @@ _BYTE_ORDER_MARK = "\ufeff"
 """Without it, Excel misreads every letter beyond ASCII."""
 
 
-def download(name: str, lines: Iterable[str]) -> StreamingHttpResponse:
-    rest = iter(lines)
+def download(name: str, lines: Iterable[str], *, for_people: bool = True) -> StreamingHttpResponse:
+    rest = chain([_BYTE_ORDER_MARK] if for_people else [], lines)
     parts = iter(lambda: "".join(islice(rest, _PART)), "")
-    response = StreamingHttpResponse(chain([_BYTE_ORDER_MARK], parts), content_type="text/csv; charset=utf-8")
+    response = StreamingHttpResponse(parts, content_type="text/csv; charset=utf-8")
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
 

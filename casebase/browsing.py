@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casebase import datasets, runs, shards
+from casebase import datasets, indexes, runs, shards
 from casebase.access import Missing
 from casebase.models import Dataset, Run, Version
 from casetrace.api.datasets import InstanceState, InstanceSummary, LabelChange, Selection
@@ -108,6 +108,13 @@ def picture_of(dataset: Dataset, row: int) -> Array:
         raise Missing(f"Row {row} has been erased.")
     picture: Array = shards.read(dataset, np.array([row])).array()[0]
     return picture
+
+
+def trajectory_of(run: Run, row: int) -> tuple[str, ...] | None:
+    """None for a row that the run was not trained on."""
+    index = indexes.trajectories(run)
+    numbers = index.trajectory(row) if index else None
+    return None if numbers is None else tuple(run.dataset.schema.classes[number] for number in numbers)
 
 
 def label_history(dataset: Dataset, row: int) -> list[LabelChange]:

@@ -71,6 +71,16 @@ def set_role(project: Project, user: User, role: Role | None, *, by: Actor) -> M
     return ledger.change("member.changed" if role else "member.removed", member, by=by, detail=detail, role=role or "")
 
 
+@transaction.atomic
+def invite(project: Project, username: str, role: Role, *, by: Actor) -> str | None:
+    """Give someone a role. If that takes a new account, return its generated password."""
+    require(by, Right.MANAGE, project)
+    known = User.objects.filter(username=username).first()
+    user, password = (known, None) if known else create_user(username)
+    set_role(project, user, role, by=by)
+    return password
+
+
 def _add_member(project: Project, user: User, role: Role, by: Actor) -> Member:
     member = Member(project=project, user=user, role=role)
     return ledger.record("member.added", member, by=by, detail={"user": user.username, "role": role})

@@ -1,6 +1,6 @@
 """What an endpoint knows about the request that it is answering."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,15 +15,15 @@ from auditor.filters import Listing
 from auditor.paging import page_of
 from casebase import access, names
 from casebase.access import Missing, Right
-from casebase.models import Dataset, Decision, Job, Project, Run, Token
+from casebase.decisions import ExplainOrder
+from casebase.flags import MAX_POOLED
+from casebase.models import Dataset, Decision, Flag, Job, Member, Project, Run, Token
 from casetrace.api.envelopes import Page, Paging, Waiting
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 
-_BY_NAME = (Dataset, Run)
-_OWN_ONLY = (Decision, Job)
-"""What a submitter may see, if they are its author."""
+BY_NAME = (Dataset, Run)
 _JOINED: dict[type[Model], tuple[str, ...]] = {
     Run: ("project", "version__dataset"),
     Decision: ("project", "run__project", "run__version__dataset"),
@@ -60,12 +60,28 @@ class Call:
     def visible(self, model: type[M]) -> QuerySet[M]:
         """The project's records of this kind, as far as the caller may see them."""
         rows = model._default_manager.filter(project=self.project)
-        return rows.filter(author=self.user) if model in _OWN_ONLY and Right.READ not in self.rights else rows
+        if model is Token and Right.MANAGE not in self.rights:
+            return rows.filter(user=self.user)
+        if model is Decision and Right.READ not in self.rights:
+            return rows.filter(author=self.user)
+        if model is Job and Right.READ not in self.rights:
+            return rows.filter(author=self.user, kind=ExplainOrder.kind)
+        return rows
 
     def find(self, model: type[M], key: UUID | str) -> M:
         """Look up a dataset or run by name, and anything else by id."""
         rows = self.visible(model).select_related(*_JOINED.get(model, ("project",)))
-        return names.by_name(rows, str(key)) if model in _BY_NAME else names.by_id(rows, key)
+        return names.by_name(rows, str(key)) if model in BY_NAME else names.by_id(rows, key)
+
+    def member(self, username: str) -> Member:
+        member = self.visible(Member).exclude(role="").select_related("user").filter(user__username=username).first()
+        if member is None:
+            raise Missing(f'There is no member "{username}" here.')
+        return member
+
+    def pooled(self, flags: Sequence[UUID]) -> list[Flag]:
+        """Look up flags to trace or remedy together. One past the limit is enough for the pool to be refused."""
+        return [self.find(Flag, flag) for flag in flags[: MAX_POOLED + 1]]
 
     def wait(self, default: float = 0) -> float:
         """The seconds for which the caller will wait."""

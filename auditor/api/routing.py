@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from math import inf
 from types import UnionType
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, get_origin, get_type_hints
 
@@ -38,7 +39,7 @@ class Options(TypedDict, total=False):
     waits: bool
     pages: bool
     idempotent: bool
-    file_limit: int
+    limit: int
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Endpoint:
     """It takes a cursor and a limit though it returns no Page."""
     idempotent: bool = False
     """It honours an Idempotency-Key."""
-    file_limit: int | None = None
+    limit: int | None = None
+    """The most bytes that its `file` may have, if fewer than an upload may."""
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -92,7 +94,7 @@ class Endpoint:
         return frozenset(named.union(self.filters.base_filters if self.filters else ()))
 
     def answer(self, call: Call, path: dict[str, str]) -> HttpResponseBase:
-        if any("\0" in word for word in path.values()):
+        if any("\0" in str(word) for word in path.values()):
             raise Missing("No name holds a null character.")
         if "project" in path:
             call.require(self.right)
@@ -117,7 +119,7 @@ class Endpoint:
             case "query":
                 return parsing.query_of(call.request.GET, kind)
             case "file":
-                return parsing.file_of(call.request, self.file_limit or settings.CASETRACE_MAX_UPLOAD)
+                return parsing.file_of(call.request, min(self.limit or inf, settings.CASETRACE_MAX_UPLOAD))
             case "content":
                 return parsing.content_of(call.request)
         if get_origin(kind) is Literal:

@@ -7,6 +7,7 @@ from importlib import import_module
 from django.urls import URLPattern, path, re_path
 
 from auditor.api import endpoints
+from auditor.api.docs import docs
 from auditor.api.routing import ENDPOINTS, Endpoint
 from auditor.api.views import Resource
 
@@ -29,4 +30,4 @@ def _pattern(methods: dict[str, Endpoint]) -> URLPattern:
 
 
 app_name = "api"
-urlpatterns = [*_patterns(), re_path("", Resource.as_view(), name="nothing")]
+urlpatterns = [*_patterns(), path("docs/", docs, name="docs"), re_path("", Resource.as_view(), name="nothing")]

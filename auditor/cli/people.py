@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import click
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.utils import timezone
 
 from auditor.cli.base import Output, command, subgroup
@@ -26,12 +25,9 @@ def _user(username: str) -> User:
 @command(users, "add", creates=True)
 @click.argument("username")
 @click.option("--role", type=click.Choice(Role.values), default=Role.REVIEWER.value, show_default=True)
-@transaction.atomic
 def add_user(project: Project, username: str, role: str) -> Output:
     """Give someone a role. A new account gets a generated password."""
-    known = User.objects.filter(username=username).first()
-    user, password = (known, None) if known else projects.create_user(username)
-    projects.set_role(project, user, Role(role), by=OPERATOR)
+    password = projects.invite(project, username, Role(role), by=OPERATOR)
     text = f"{username} is {role} of {project.name}." + (f" Their password is {password}" if password else "")
     return Output({"user": username, "role": role, "password": password}, text)
 

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 from uuid import UUID
+
+from msgspec import Meta
 
 from casetrace.causes.results import Cause, Common, Suspect
 from casetrace.explanations import WEIGHTINGS, Weighting
@@ -27,7 +30,7 @@ class NewSuspects:
 class NewEvaluation:
     upload: UUID | None = None
     """A labelled file. By default, the run's validation set."""
-    weightings: tuple[Weighting, ...] = WEIGHTINGS
+    weightings: Annotated[tuple[Weighting, ...], Meta(min_length=1)] = WEIGHTINGS
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,15 @@ class InstanceSummary:
 
 
 @dataclass(frozen=True)
+class InstancePage:
+    results: list[InstanceSummary]
+    next: str | None
+    """The cursor of the next page, or null on the last."""
+    count: int
+    """On all pages together."""
+
+
+@dataclass(frozen=True)
 class LabelChange:
     version: int
     label: str | None

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from msgspec import Meta
 
-from casetrace.explanations import ExplainerSet, ExplainOptions, TwinCases
+from casetrace.explanations import ExplainerSet, ExplainOptions, TwinCases, Weighting
 
 MAX_BATCH = 100_000
 
@@ -86,6 +86,28 @@ class InputSummary:
 @dataclass(frozen=True)
 class Outcome:
     outcome: str
+
+
+@dataclass(frozen=True)
+class TwinChoice:
+    """What is left out is as the decision was explained."""
+
+    top: int | None = None
+    weighting: Weighting | None = None
+    layer: str | None = None
+
+
+@dataclass(frozen=True)
+class Overlay(TwinChoice):
+    row: int | None = None
+    """A neighbour, or the unlike neighbour. By default, the input itself."""
+
+
+@dataclass(frozen=True)
+class SetChoice(TwinChoice):
+    epsilon: float | None = None
+    label: str | None = None
+    """List only the members with this label."""
 
 
 @dataclass(frozen=True)

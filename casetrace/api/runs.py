@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 from uuid import UUID
 
 from casetrace.recipes import Architecture, DecisionRule, Recipe
@@ -64,6 +65,11 @@ class MapPoint:
     """The mean over checkpoints of its own label's probability."""
     variability: float
     """The standard deviation of the same."""
+
+
+@dataclass(frozen=True)
+class Citing:
+    within: Literal["neighbours", "positive-set"] = "neighbours"
 
 
 @dataclass(frozen=True)
