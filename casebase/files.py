@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ from casetrace.arrays import Arrays, map_arrays, save_arrays
 from casetrace.errors import Refused
 
 Writer = Callable[[Path], object]
+
+_ABANDONED_SECONDS = 3600
 
 
 def name_of(project: UUID, digest: str) -> str:
@@ -97,7 +100,11 @@ def delete_folder(folder: str) -> None:
 
 
 def prune_copies() -> None:
-    """Delete this machine's copies of files that are no longer stored."""
+    """Delete this machine's copies of files that are no longer stored, and what killed processes left unfinished."""
+    for path in Path(settings.FILE_UPLOAD_TEMP_DIR).rglob("*"):
+        with suppress(FileNotFoundError):
+            if path.is_file() and path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                path.unlink()
     top = _copy_of("")
     for path in top.rglob("[!.]*"):
         if path.is_file() and not default_storage.exists(path.relative_to(top).as_posix()):

@@ -17,7 +17,7 @@ CHORES: dict[Callable[[], object], float] = {
     jobs.sweep: 1,
     ledger.seal: 1,
     purging.purge: 10,
-    purging.sweep_all_orphans: 3600,
+    purging.sweep_again: 600,
     records.order_due: 5,
     mail.send_due: 2,
     jobs.clear_scratch: 60,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import timedelta
 from uuid import UUID
 
 from django.core.files.storage import default_storage
@@ -11,8 +12,10 @@ from django.utils import timezone
 from casebase import files, holdings, jobs, ledger, uploads
 from casebase.access import OPERATOR
 from casebase.erasure.scrubbing import scrub
+from casebase.ledger import keys
+from casebase.ledger.tree import Tree
 from casebase.locks import lock_table
-from casebase.models import Erasure, Job, JobState, Project, Queue, Upload
+from casebase.models import Erasure, Job, JobState, Queue, SigningKey, Upload
 
 
 def purge_now(replaced: Iterable[holdings.Held]) -> None:
@@ -49,7 +52,7 @@ def _discard_uploads(erasure: Erasure) -> bool:
 def sweep_orphans(project: UUID) -> bool:
     """Delete the files that no row names, such as a killed job's, unless a job may be about to name them."""
     at_work = Job.objects.filter(project=project, state=JobState.RUNNING, queue=Queue.TRAIN)
-    if at_work.exists():
+    if at_work.exists() or _behind_its_files():
         return False
     if orphans := _stored(project) - _named(project):
         with transaction.atomic():
@@ -61,9 +64,18 @@ def sweep_orphans(project: UUID) -> bool:
     return True
 
 
-def sweep_all_orphans() -> None:
-    for project in Project.objects.values_list("pk", flat=True):
+def sweep_again() -> None:
+    """For a worker that was slow to notice that an erasure had interrupted it."""
+    recent = Erasure.objects.filter(interrupted=True, created__gt=timezone.now() - timedelta(days=1))
+    for project in set(recent.values_list("project", flat=True)):
         sweep_orphans(project)
+
+
+def _behind_its_files() -> bool:
+    """An old copy of the database, started on the same home by mistake, would take all newer files for orphans."""
+    key = SigningKey.objects.last()
+    witnessed = keys.witnessed(key.public) if key else None
+    return witnessed is not None and Tree().root(witnessed.size) != witnessed.root
 
 
 def _named(project: UUID) -> set[str]:

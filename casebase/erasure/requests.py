@@ -31,6 +31,10 @@ def erase_decisions(decisions: Sequence[Decision], *, by: Actor) -> list[Erasure
     project = decisions[0].project
     require(by, Right.MANAGE, project)
     lock_table(Job)
+    ids = {str(decision.id) for decision in decisions}
+    details = project.jobs.filter(kind="detail").values_list("pk", "order")
+    theirs = [job for job, order in details if order["decision"] in ids] + [decision.job_id for decision in decisions]
+    _forget(Job.objects.filter(pk__in=theirs))
     return _then_purge([_erase_decision(decision, by) for decision in decisions], ())
 
 
@@ -42,8 +46,6 @@ def _erase_decision(decision: Decision, by: Actor) -> Erasure:
         return earlier
     Input.objects.filter(pk=decision.input_id).update(salt=b"", **Input.blank)
     decision.input.refresh_from_db()
-    details = decision.project.jobs.filter(kind="detail", order__contains=str(decision.id))
-    _forget(Job.objects.filter(pk__in=[decision.job_id, *details.values_list("pk", flat=True)]))
     erasure = Erasure(project=decision.project, decision=decision, notes=notes)
     return ledger.record("input.erased", erasure, by=by, detail={"decision": str(decision.id)})
 

@@ -15,15 +15,17 @@ from casetrace.progress import Progress
 def check_files(findings: Findings, progress: Progress) -> None:
     """Call it outside any snapshot: an erasure deletes files, so only those that are still named count as missing."""
     total = sum(model._default_manager.count() for model in holdings.file_fields())
-    done = 0
+    done, faulty = 0, []
     for model, names in holdings.file_fields().items():
         for row in chain.from_iterable(pages(model._default_manager.all(), Findings())):
             for file in holdings.files_of(row, names):
                 findings.files += 1
-                fault = files.fault_of(file.project, file.digest)
-                if fault and holdings.is_named(file):
-                    findings.add("file", file.name, f"of {model.__name__.lower()} {row.pk} {fault}.")
+                if fault := files.fault_of(file.project, file.digest):
+                    faulty.append((file, f"of {model.__name__.lower()} {row.pk} {fault}."))
             progress("Checking files", done := done + 1, total)
+    for file, text in faulty:
+        if holdings.is_named(file):
+            findings.add("file", file.name, text)
 
 
 def check_instances(findings: Findings) -> None:
@@ -40,7 +42,8 @@ def check_instances(findings: Findings) -> None:
             changed = (shards.digests_of(table.filter(~erased)) != committed[rows[~erased]]).any(axis=1)
             kept = [any(salt or b"") for salt in table["salt"].filter(erased).to_pylist()]
         except (LookupError, ObjectDoesNotExist, OSError, Refused, TypeError, ValueError) as error:
-            findings.add(Shard, shard.pk, f"cannot be compared with its dataset's digests: {error}")
+            if not files.fault_of(shard.project_id, shard.file):
+                findings.add(Shard, shard.pk, f"cannot be compared with its dataset's digests: {error}")
             continue
         for row in rows[~erased][changed]:
             findings.add("instance", f"{row} of dataset {shard.dataset_id}", "differs from what was imported.")

@@ -8,6 +8,7 @@ from django.db import connection
 
 from casebase import backups, decisions, erasure, files, ledger, projects, replays, restoring, shards
 from casebase.access import Conflict
+from casebase.erasure import purging
 from casebase.ledger import keys, triggers
 from casebase.models import Dataset, Decision, Entry, Explanation, Project, SigningKey
 from casebase.verification import verify
@@ -122,6 +123,16 @@ def test_an_older_backup_in_the_same_home_says_what_it_lacks(back_up, project):
     found = restoring.restore(path)
     assert found.ok
     assert "went on after this backup, to 3 entries" in found.notes[0]
+
+
+def test_an_old_copy_of_the_database_does_not_sweep_away_newer_files(back_up, loans):
+    assert loans.dataset
+    path, weights = back_up(), files.path_of(loans.project.pk, loans.run.checkpoints.last().weights)
+    latest, witness = ledger.sealed_state().checkpoint, keys.witness_path(SigningKey.objects.get().public)
+    call_command("flush", interactive=False)
+    restoring.restore(path)
+    witness.write_text(latest, "utf-8")
+    assert (purging.sweep_orphans(loans.project.pk), weights.exists()) == (False, True)
 
 
 def test_a_damaged_backup_is_refused_and_leaves_nothing_behind(back_up, move_house, loans, settings):

@@ -61,7 +61,7 @@ def verify(call: Call) -> Job:
 
 @post("projects/{project}/decisions/{decision}/replay/", Right.READ)
 def replay(call: Call, decision: Decision) -> Job:
-    """Compute the decision again. In the job's result, `replays[0].result` is identical, near-tie, different or erased."""
+    """Compute the decision again. The job's `replays[0].result` is identical, near-tie, different or erased."""
     return replays.start_replay([decision], by=call.user)
 
 
