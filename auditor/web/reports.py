@@ -14,7 +14,7 @@ from auditor.web.pages import Visit, action, back, go, page, valid
 from auditor.web.paging import paged
 from casebase import names
 from casebase.access import Right
-from casebase.models import UNDER_WAY, JobState, Schedule
+from casebase.models import UNDER_WAY, Schedule
 from casebase.reports import mail, periods, records, schedules
 from casebase.reports.layout import lay_out
 from casebase.reports.words import moment, span
@@ -52,14 +52,11 @@ def list_reports(request: Visit) -> HttpResponse:
     project = request.project
     found = [report_summaries.of_schedule(schedule) for schedule in schedules.of_project(project)]
     reports = paged(request, records.of_project(project), 20)
-    jobs = project.jobs.filter(kind=records.ReportOrder.kind).order_by("id")
-    latest = jobs.last()
     context = {
         "schedules": [(one, one.next and moment(one.next, one.time_zone)) for one in found],
         "page": reports,
         "reports": [(one, span(one.start, one.end, one.content.period.time_zone)) for one in reports.items],
-        "under_way": jobs.filter(state__in=UNDER_WAY),
-        "failed": latest if latest and latest.state == JobState.FAILED else None,
+        "under_way": project.jobs.filter(kind=records.ReportOrder.kind, state__in=UNDER_WAY),
         "no_server": None if mail.configured() else mail.NO_SERVER,
         "period_form": PeriodForm(
             initial=dict(zip(("first", "last"), periods.recent_days(settings.TIME_ZONE), strict=True))
@@ -71,8 +68,7 @@ def list_reports(request: Visit) -> HttpResponse:
 @action(Right.REVIEW)
 def make_report(request: Visit) -> HttpResponse:
     period = periods.of_days(**valid(PeriodForm(request.POST)).cleaned_data, time_zone=settings.TIME_ZONE)
-    records.start_report(request.project, period, by=request.user)
-    return go(request, "reports")
+    return go(request, "job", records.start_report(request.project, period, by=request.user).id)
 
 
 @page()

@@ -117,6 +117,8 @@ class RunUse:
     instances: int
     removed: int
     relabelled: int
+    erased: int
+    """Instances that it learnt from, and that were erased on request before the period's end."""
     accuracy: float | None
     weights: str
     """The digest of its deployed checkpoint."""

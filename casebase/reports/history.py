@@ -5,6 +5,7 @@ from itertools import pairwise
 from uuid import UUID
 
 from casebase.access import actor_name
+from casebase.erasure import learnt_from
 from casebase.models import Entry, Project, Promotion, Run
 from casebase.reports.content import LISTED, Change, LiveSpan, Period, Runs, RunUse
 from casebase.reports.tally import Tally
@@ -31,7 +32,7 @@ def runs_in(project: Project, period: Period, tally: Tally) -> Runs:
     forced = forced_among(recent)
     changes = [*_additions(project, period), *(_promoted(one, one.id in forced) for one in recent)]
     return Runs(
-        used=tuple(_use(run, tally) for run in used),
+        used=tuple(_use(run, period, tally) for run in used),
         live=tuple(LiveSpan(run.name, start, end) for run, start, end in live),
         changes=tuple(sorted(changes, key=lambda change: change.at)[-LISTED:]),
         change_count=len(changes),
@@ -41,7 +42,7 @@ def runs_in(project: Project, period: Period, tally: Tally) -> Runs:
     )
 
 
-def _use(run: Run, tally: Tally) -> RunUse:
+def _use(run: Run, period: Period, tally: Tally) -> RunUse:
     edits = run.version.all_edits
     return RunUse(
         run=run.name,
@@ -50,6 +51,7 @@ def _use(run: Run, tally: Tally) -> RunUse:
         instances=run.dataset.size - len(edits.removed),
         removed=len(edits.removed),
         relabelled=len(edits.relabelled),
+        erased=sum(erasure.created < period.end for erasure in learnt_from(run)),
         accuracy=run.accuracy,
         weights=run.checkpoints.values_list("weights", flat=True).last() or "",
         data=run.dataset.commitments,

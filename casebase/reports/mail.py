@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from email.utils import parseaddr
+from smtplib import SMTPRecipientsRefused, SMTPResponseException
 from urllib.parse import quote
 
 from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
 from django.db.models import F
 from django.utils import timezone
+from django.utils.encoding import force_str
 
 from casebase import ledger
 from casebase.access import Actor, Conflict, Right, require
@@ -64,7 +66,7 @@ def send_due() -> int:
                 server.open()
                 server.send_messages([_message(delivery, state)])
             except Exception as failure:
-                error = f"{type(failure).__name__}: {failure}"
+                error = _in_words(failure)
                 # Each further message would wait as long again.
                 outage = error if "timed out" in error else None
                 with suppress(OSError):
@@ -73,6 +75,16 @@ def send_due() -> int:
     with suppress(OSError):
         server.close()
     return len(batch)
+
+
+def _in_words(failure: Exception) -> str:
+    if isinstance(failure, SMTPRecipientsRefused):
+        failure = SMTPResponseException(*next(iter(failure.recipients.values())))
+    if isinstance(failure, SMTPResponseException):
+        return f"The mail server answered {failure.smtp_code}: {force_str(failure.smtp_error, errors='replace')}"
+    return (
+        f"The mail server cannot be used: {failure}" if isinstance(failure, OSError) else str(failure) or repr(failure)
+    )
 
 
 def _claim(delivery: Delivery) -> bool:

@@ -92,7 +92,7 @@ def explanations(found: Findings, period: Period) -> Iterator[Block]:
     stats = found.explanations
     if not stats.explained.of:
         return
-    yield Text("text", f"Of the decisions, {out_of(stats.explained)} had an explanation when this report was made.")
+    yield Text("text", f"{out_of(stats.explained)} had been explained when this report was made.")
     if stats.median_size is not None:
         yield Text(
             "text",

@@ -183,8 +183,11 @@ def causes_of(project: Project, period: Period, upheld: set[UUID]) -> Causes:
     cited = project.flag_set.values_list("id", "decision__run__version__dataset__name", "decision__explanation__cited")
     for flag, dataset, rows in cited.iterator():
         if flag in upheld:
-            nearest.update((dataset, int(row)) for row in rows.split())
-    top = heapq.nsmallest(_CAUSES, traced | nearest, key=lambda key: (-traced[key], places[key], -nearest[key], key))
+            for place, row in enumerate(map(int, rows.split())):
+                nearest[dataset, row] += 1
+                places[dataset, row] += 0 if traced[dataset, row] else place
+    times = dict(nearest) | traced
+    top = heapq.nsmallest(_CAUSES, times, key=lambda key: (key not in traced, -times[key], places[key], key))
     edits = _live_edits(project, period)
     causes = tuple(Cause(*key, traced[key], nearest[key], edits.get(key)) for key in top)
     return Causes(len(upheld), len(upheld) - len(untraced), causes)

@@ -38,7 +38,7 @@ def of_project(project: Project) -> QuerySet[Report]:
 def start_report(project: Project, period: Period, *, by: Actor) -> Job:
     """Order a report that belongs to no schedule, and is mailed to nobody."""
     require(by, Right.REVIEW, project)
-    return jobs.enqueue_once(project, ReportOrder(period), by=by)
+    return jobs.enqueue(project, ReportOrder(period), by=by)
 
 
 def order_due() -> list[Job]:

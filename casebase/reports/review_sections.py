@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from casebase.reports.blocks import Block, Cell, Column, Text, figures, table
-from casebase.reports.content import Findings, Period, RemedyLine
+from casebase.reports.content import Cause, Findings, Period, RemedyLine
 from casebase.reports.summary import REPLAYS, replay_results
-from casebase.reports.words import NOTHING, counted, duration, edited, moment, percent
+from casebase.reports.words import NOTHING, counted, duration, edited, listed, moment, percent
 
-_OPEN_FLAGS = 15
+_OPEN_FLAGS = 10
 _VERDICTS = {None: "not judged yet", "": "no verdict", "not-fixed": "not fixed"}
 
 
@@ -26,7 +26,7 @@ def flags(found: Findings, period: Period) -> Iterator[Block]:
         yield Text(
             "text",
             f"Of this period's {counted(made.count, 'decision')}, "
-            f"reviewers have confirmed {made.confirmed:,} and flagged {made.flagged:,}.",
+            f"{made.confirmed:,} stood confirmed by a reviewer and {made.flagged:,} flagged when the report was made.",
         )
     waits = {"to its first review": stats.to_review, "to being dismissed or remedied": stats.to_close}
     if any(waits.values()):
@@ -113,27 +113,21 @@ def causes(found: Findings, period: Period) -> Iterator[Block]:
     behind = found.causes
     if not behind.instances:
         return
+    datasets = sorted({f"“{one.dataset}”" for one in behind.instances})
     yield Text(
         "text",
-        f"These training instances stand most often behind the {counted(behind.flags, 'upheld flag')} that awaited a "
-        f"remedy or got one in the period, of which {counted(behind.traced, 'was', 'were')} traced.",
+        f"These instances of {listed(datasets)} stand most often behind the {counted(behind.flags, 'upheld flag')} "
+        f"that awaited a remedy or got one in the period, of which {counted(behind.traced, 'was', 'were')} traced.",
     )
     yield table(
         [
-            Column("Dataset", "text"),
-            Column("Row"),
+            Column("Instance", "text"),
             Column("Flags traced to it"),
             Column("Flags that it is near"),
-            Column("In the live run", "brief"),
+            Column("In the live run", "name"),
         ],
         [
-            [
-                one.dataset,
-                Cell(str(one.row), link=("instance", one.dataset, str(one.row))),
-                one.traced,
-                one.nearest,
-                one.edit or "not edited",
-            ]
+            [_instance(one, len(datasets) > 1), one.traced, one.nearest, one.edit or "not edited"]
             for one in behind.instances
         ],
     )
@@ -142,6 +136,11 @@ def causes(found: Findings, period: Period) -> Iterator[Block]:
         "A trace ranks instances by their responsibility. Being among a flagged decision's nearest neighbours shows "
         "only likeness. Neither proves that an instance is wrong: a person judges that.",
     )
+
+
+def _instance(cause: Cause, with_dataset: bool) -> Cell:
+    text = f"row {cause.row}\n{cause.dataset}" if with_dataset else f"row {cause.row}"
+    return Cell(text, link=("instance", cause.dataset, str(cause.row)))
 
 
 def replays(found: Findings, period: Period) -> Iterator[Block]:

@@ -53,7 +53,8 @@ def _runs(found: Findings) -> Iterator[str]:
     elif len(live) == 1:
         yield f"The live run (the model in use) was {live[0]}."
     else:
-        yield f"The live run (the model in use) changed {counted(len(live) - 1, 'time')}, from {live[0]} to {live[-1]}."
+        often = f" {len(live) - 1} times," if len(live) > 2 else ""
+        yield f"The live run (the model in use) changed{often} from {live[0]} to {live[-1]}."
 
 
 def _explanations(found: Findings) -> Iterator[str]:
@@ -115,6 +116,9 @@ def _attention(found: Findings, period: Period) -> Iterator[str]:
         yield f"{counted(waiting, 'remedy that works has', 'remedies that work have')} not been approved."
     if found.flags.oldest and (age := period.end - found.flags.oldest[0].raised).days >= _OVERDUE_DAYS:
         yield f"The oldest open flag has waited {duration(age.total_seconds())}."
+    for use in found.runs.used:
+        if use.erased:
+            yield f"Run “{use.run}” learnt from {counted(use.erased, 'instance')} since erased on request."
     if found.runs.forced:
         yield f"{counted(found.runs.forced, 'promotion')} overruled objections."
     if found.runs.self_approved:

@@ -9,7 +9,7 @@ from casebase.reports.content import Findings
 from casebase.reports.summary import label_of
 
 _SPELLING = {"minute": "%H:%M", "hour": "%d %b %H:%M", "day": "%d %b", "week": "%d %b", "month": "%b %Y", "year": "%Y"}
-_X_TICKS, _Y_TICKS = 7, 4
+_X_TICKS, _Y_TICKS = 7, 6
 _FEWEST_SLOTS, _MARK = 4, 1.2
 
 
@@ -46,7 +46,7 @@ def chart(found: Findings, time_zone: str) -> Chart:
 
 def _step(highest: int) -> int:
     steps = (digit * int(10**power) for power in count() for digit in (1, 2, 5))
-    return next(step for step in steps if step * (_Y_TICKS + 1) >= highest)
+    return next(step for step in steps if step * _Y_TICKS >= highest)
 
 
 def _box(x: float, y: float, width: float, height: float, key: Key, amount: str) -> Box:

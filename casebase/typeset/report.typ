@@ -65,10 +65,11 @@
 })
 
 #let draw = (
-  text: part => par(part.text),
+  text: part => block(sticky: true, par(part.text)),
   note: part => block(above: 10pt, breakable: false, small(part.text)),
   heading: part => heading(level: 2, part.text),
-  code: part => block(width: 100%, fill: wash, inset: 8pt, breakable: false, mono(part.text)),
+  // Small enough that no line of a checkpoint wraps, so that it can be copied out.
+  code: part => block(width: 100%, fill: wash, inset: 8pt, breakable: false, mono(part.text, size: 6.3pt)),
   points: part => block(above: 12pt, list(..part.items)),
   attention: part => panel(colour: alarm, {
     set list(marker: text(fill: alarm)[•])
@@ -83,5 +84,5 @@
 #for section in data.sections {
   let body = heading(level: 1, section.title) + section.blocks.map(part => draw.at(part.kind)(part)).join()
   // Most sections are short, and read best on one page.
-  context if measure(body, width: 170mm).height < 110mm { block(above: 22pt, breakable: false, body) } else { body }
+  context block(above: 22pt, breakable: measure(body, width: 170mm).height > 110mm, body)
 }

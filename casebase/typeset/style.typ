@@ -10,7 +10,7 @@
 #let alarm = rgb("#b3261e")
 
 #let small(body) = text(size: 8.5pt, fill: muted, body)
-#let mono(body) = text(font: "DejaVu Sans Mono", size: 8pt, body)
+#let mono(body, size: 8pt) = text(font: "DejaVu Sans Mono", size: size, body)
 #let panel(body, colour: accent) = block(
   width: 100%, fill: wash, inset: (x: 11pt, y: 9pt), stroke: (left: 2.5pt + colour), body,
 )

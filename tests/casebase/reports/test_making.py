@@ -159,6 +159,7 @@ def test_a_quiet_period_gets_a_report_that_says_so(report_on, clock, shapes):
     assert "Submissions have stopped" in text
     assert "only the decisions that were submitted" in text
     assert not report.content.findings.ledger.faults
+    assert all(line in text.splitlines() for line in report.content.findings.ledger.checkpoint.splitlines())
 
 
 def test_damage_and_a_run_that_cannot_be_loaded_are_findings_and_stop_no_report(report_on, loans, monkeypatch):
