@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from casetrace.arrays import Mask
 from casetrace.data import dates, numbers
-from casetrace.data.cells import Cells, among, as_text, blanked, filled, matching
+from casetrace.data.cells import Cells, among, as_text, blanked, filled, loose, matching
 from casetrace.data.schema import ColumnKind, DecimalMark, Spelling
 from casetrace.data.wording import RefusedAt, counted, listed, quoted
 
@@ -86,7 +86,18 @@ class Typist:
         elif any(map(dates.is_date, sample)) and self._mostly(name, known, values := self._dates(name, known)):
             return "date", self._accepted(name, text, known, values, "date", inferred=True)
         kind = self._kind_of_words(name, text)
-        return kind, self.read(name, text, kind)
+        values = self.read(name, text, kind)
+        if kind == "category":
+            self._note_lookalikes(name, values)
+        return kind, values
+
+    def _note_lookalikes(self, name: str, values: Cells) -> None:
+        """Codes such as Aa and AA can be two things, so they are never merged."""
+        first: dict[str, str] = {}
+        for value in map(str, values.unique().drop_null()[:_SAMPLE].to_pylist()):
+            if (other := first.setdefault(loose(value), value)) != value:
+                self.notes.append(f"{quoted(name)} has both {listed([other, value])}, which are kept as two values.")
+                return
 
     def _text(self, cells: Cells) -> Cells:
         text = as_text(cells)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -172,7 +173,7 @@ def _unpack(path: Path, member: str | None) -> Array:
     try:
         with path.open("rb") if member is None else zipfile.Path(path, member).open("rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
-    except (ValueError, EOFError, MemoryError) as error:
+    except (ValueError, EOFError, MemoryError, SyntaxError, TokenError) as error:
         if "allow_pickle" in str(error):
             raise Refused("it holds Python objects, which are never unpickled. Save numbers or str.") from None
         raise Refused("it is damaged, or was not saved by NumPy.") from None

@@ -32,7 +32,8 @@ def read_parquet(path: Path) -> Grid:
             size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
             limits.at_most(size, limits.UNPACKED_BYTES, "bytes unpacked")
             table = file.read()
-    except (pa.ArrowException, OSError) as error:
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise Refused(f"it is damaged, or not Parquet ({error}).") from None
     return Grid([text_of(name) for name in table.column_names], [_plain(cells) for cells in table.columns])
 

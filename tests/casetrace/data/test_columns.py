@@ -100,3 +100,9 @@ def test_free_text_is_kept_but_is_no_category(dataset):
     assert (kinds(reading), column(reading, "x")[49]) == ({"x": "text"}, "remark 49")
     assert "ids or free text" in notes(reading)
     assert kinds(dataset(text, category=("x",))) == {"x": "category"}
+
+
+def test_categories_that_look_alike_stay_apart_and_the_user_is_told(dataset):
+    reading = dataset(one_column("AA", "Aa", "AA"))
+    assert column(reading, "x") == ["AA", "Aa", "AA"]
+    assert '"x" has both "AA", "Aa"' in notes(reading)

@@ -96,3 +96,10 @@ def test_an_npz_that_unpacks_past_the_limit_is_refused(dataset, npz, monkeypatch
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 10_000)
     with pytest.raises(Refused, match="bytes unpacked"):
         dataset(npz(x=np.zeros((4, 10_000)), y=Y))
+
+
+def test_an_npy_with_a_damaged_header_is_refused(dataset, inputs, npz, tmp_path):
+    np.save(tmp_path / "query.npy", X)
+    damaged = (tmp_path / "query.npy").read_bytes().replace(b"}", b"{", 1)
+    with pytest.raises(Refused, match="damaged"):
+        inputs(damaged, dataset(npz(x=X, y=Y)), "query.npy")
