@@ -13,6 +13,7 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from casetrace.networks.factories import Model
+from tests.real_timm import declare_missing_operators
 
 CLASSES = ("repaid", "default")
 
@@ -78,8 +79,22 @@ def trainable_loan_model():
     return Model(LoanNetwork(), CLASSES, preprocess, fit)
 
 
-def small():
-    return nn.Sequential(nn.Flatten(), nn.Linear(64, 16), nn.ReLU(), nn.Linear(16, 2))
+def averaged_loan_model(outputs=None):
+    """Its probability does not come straight from a sigmoid."""
+    network = LoanNetwork()
+    network.register_forward_hook(lambda _, __, risk: (risk + risk.sqrt()) / 2)
+    return Model(network, CLASSES, preprocess, outputs=outputs)
+
+
+def declared_loan_model():
+    return averaged_loan_model("probabilities")
+
+
+def transformer():
+    declare_missing_operators()
+    import timm
+
+    return timm.create_model("test_vit", img_size=32, depth=2, num_classes=2)
 
 
 def stripes(count=64, size=16, seed=0):

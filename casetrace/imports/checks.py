@@ -2,15 +2,18 @@
 
 import numpy as np
 import torch
+from torch import nn
 
 from casetrace.arrays import Floats, Integers
 from casetrace.data.instances import Instances
 from casetrace.errors import Refused
 from casetrace.imports.samples import sample_rows
 from casetrace.networks.blueprints import Blueprint
-from casetrace.networks.class_order import check_width, output_positions
+from casetrace.networks.class_order import Adapted, check_width, output_positions
 from casetrace.networks.factories import call_theirs
+from casetrace.networks.inputs import Batch
 from casetrace.networks.network import Network
+from casetrace.networks.outputs import bare_output
 from casetrace.recording.folder import Witness
 
 _PREDICTIONS = 512
@@ -44,7 +47,7 @@ def check_model(blueprint: Blueprint, network: Network, instances: Instances, ro
     check_width(torch.from_numpy(logits), len(instances.schema.classes))
     network.decide(inputs, logits)
     if model and model.outputs is None:
-        _refuse_unclear_output(logits)
+        _refuse_unclear_output(network.module, batch, logits)
 
 
 def check_predictions(blueprint: Blueprint, network: Network, predicted: Instances) -> int:
@@ -92,10 +95,13 @@ def _same(first: torch.Tensor, second: torch.Tensor) -> bool:
     return first.shape == second.shape and torch.allclose(first, second, atol=1e-5, equal_nan=True)
 
 
-def _refuse_unclear_output(logits: Floats) -> None:
-    """A single output that was read as a logit, and never leaves [0, 1], may well be a probability."""
-    single = logits.shape[1] == 2 and (logits == 0).all(0).any()
-    if single and logits.min() >= 0 and logits.max() <= 1:
+@torch.inference_mode()
+def _refuse_unclear_output(module: nn.Module, batch: Batch, logits: Floats) -> None:
+    """A single output that was taken for the logit, and never leaves [0, 1], may well be a probability."""
+    returned = (module.model if isinstance(module, Adapted) else module)(*batch)
+    output = bare_output(returned, len(logits)).cpu().numpy()
+    taken_as_it_is = output.shape[1] == 1 and np.allclose(output[:, 0], logits.sum(1), atol=1e-3)
+    if taken_as_it_is and 0 <= output.min() <= output.max() <= 1:
         raise Refused(
             "The model's one output stays between 0 and 1, so it could be a logit or a probability. "
             'Say which in its factory: casetrace.Model(module, outputs="probabilities") or outputs="logits".'

@@ -4,7 +4,6 @@ import io
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 from uuid import UUID
 
 from casetrace.api.imports import RunImport
@@ -16,7 +15,7 @@ def run_name(folder: Path) -> str:
     return folder.resolve().name if folder.is_dir() else folder.stem
 
 
-def opened(path: Path) -> BinaryIO:
+def opened(path: Path) -> io.BufferedIOBase:
     """Open a file to send. Workers read only safetensors, so a pickled checkpoint is converted on its owner's side."""
     if not is_pickle(path.name):
         return path.open("rb")

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("casetrace")
 
+_WAIT = 15
+"""Seconds to wait for the import, which is usually enough to hear of a refusal."""
+
 
 class Uploader:
     def __init__(self, client: "Client", folder: Path, architecture: str | Architecture, name: str | None) -> None:
@@ -33,13 +36,13 @@ class Uploader:
         if self._thread:
             self._thread.join()
         try:
-            self.client.start_run_import(self.folder, architecture=self.architecture, name=self.name)
+            job = self.client.start_run_import(self.folder, _WAIT, architecture=self.architecture, name=self.name)
+            problem = job.error
         except Exception as error:
-            logger.warning(
-                "The run was not imported (%s). It is safe in %s. To carry on, call client.import_run(%r, "
-                "architecture=%r).",
-                *(describe(error), self.folder, str(self.folder), self.architecture),
-            )
+            problem = describe(error)
+        if problem:
+            again = f"client.import_run({str(self.folder)!r}, architecture={self.architecture!r})"
+            logger.warning("The run was not imported. %s\nIt is safe on disk, and %s carries on.", problem, again)
 
     def _catch_up(self) -> None:
         try:

@@ -8,6 +8,7 @@ import pytest
 import torch
 from click.testing import CliRunner
 from safetensors.torch import save_file
+from torch.utils.data import TensorDataset
 
 import casetrace
 from auditor.cli import load
@@ -147,6 +148,40 @@ def test_what_an_import_lacks_is_named(run, tmp_path, options, cause):
     saved_folder(tmp_path)
     run("dataset add book.csv --name loans")
     assert cause in run(f"run import weights {options}", refused=True)
+
+
+def test_a_single_output_that_may_be_a_probability_must_be_declared(run):
+    save_file(record().state_dict(), "final.safetensors")
+    run("dataset add book.csv --name loans")
+    run("model register averaged tests.own_models:averaged_loan_model")
+    run("model register declared tests.own_models:declared_loan_model")
+    assert 'outputs="probabilities"' in run(
+        "run import final.safetensors --model averaged --dataset loans", refused=True
+    )
+    assert run("run import final.safetensors --model declared --dataset loans --validation held.csv")["accuracy"] > 0.8
+
+
+def test_a_vision_transformer_on_tensors_is_imported_and_traced(run):
+    torch.manual_seed(0)
+    images, labels = own_models.stripes(size=32)
+    images = torch.tensor(images).permute(0, 3, 1, 2) / 128 - 1
+    model = own_models.transformer()
+    optimiser = torch.optim.Adam(model.parameters())
+    with casetrace.Recorder("vit", model, TensorDataset(images, torch.tensor(labels)), classes=["red", "blue"]) as kept:
+        for _ in range(3):
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(model(images), torch.tensor(labels)).backward()
+            optimiser.step()
+            kept.checkpoint()
+    run("model register vit tests.own_models:transformer")
+    assert run("run import vit --model vit")["checked"] == 32
+    np.savez("queries.npz", x=images[:4])
+    explained = run("explain vit queries.npz")
+    assert [one["prediction"] for one in explained] == [("red", "blue")[n] for n in model(images[:4]).argmax(1)]
+    assert [one["twin"]["neighbours"][0]["row"] for one in explained] == [0, 1, 2, 3]
+    other = ({"red", "blue"} - {explained[0]["prediction"]}).pop()
+    flag = run(f"flag {explained[0]['decision']} --expected {other} --reason Wrong")["flag"]
+    assert run(f"trace {flag} --top 3")["instances"][0]["label"] == explained[0]["prediction"]
 
 
 def flag_and_remove(run, model):
