@@ -1247,6 +1247,14 @@ class Migration(migrations.Migration):
             model_name="decision",
             index=models.Index(fields=["project", "id"], name="casebase_de_project_cc07d9_idx"),
         ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["project", "review", "id"], name="casebase_de_project_4c9d64_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["project", "review", "created"], name="casebase_de_project_b5a2ef_idx"),
+        ),
         migrations.AddConstraint(
             model_name="decision",
             constraint=models.UniqueConstraint(

@@ -54,7 +54,11 @@ class Decision(Evidence):
     review = models.CharField(max_length=16, choices=Review, default=Review.UNREVIEWED)
 
     class Meta:
-        indexes = (models.Index(fields=("project", "id")),)
+        indexes = (
+            models.Index(fields=("project", "id")),
+            models.Index(fields=("project", "review", "id")),
+            models.Index(fields=("project", "review", "created")),
+        )
         constraints = (
             models.UniqueConstraint(
                 fields=("project", "key"), condition=models.Q(key__isnull=False), name="one_decision_per_key"
