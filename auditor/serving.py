@@ -8,9 +8,11 @@ import sys
 import threading
 import time
 from typing import NoReturn
+from urllib.parse import urlsplit
 
 import click
 from django.conf import settings
+from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer, create_server
 
 from auditor.checks import CHECKS
@@ -35,9 +37,11 @@ def check() -> None:
 
 
 def listen(host: str, port: int) -> BaseWSGIServer:
+    from auditor.api.gateway import ApiErrorTask
     from auditor.wsgi import application
 
     check()
+    HTTPChannel.error_task_class = ApiErrorTask
     try:
         server = create_server(
             application,
@@ -47,6 +51,9 @@ def listen(host: str, port: int) -> BaseWSGIServer:
             connection_limit=500,
             max_request_body_size=settings.CASETRACE_MAX_UPLOAD,
             ident="Casetrace",
+            url_scheme=urlsplit(settings.CASETRACE_URL).scheme,
+            trusted_proxy=settings.CASETRACE_PROXY,
+            trusted_proxy_headers="x-forwarded-for" if settings.CASETRACE_PROXY else "",
         )
     except (OSError, ValueError) as error:
         raise Refused(f"Cannot listen on {host}:{port}: {error}. Choose another with --host or --port.") from None

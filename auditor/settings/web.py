@@ -7,6 +7,8 @@ from auditor.settings.core import CASETRACE_URL, env
 
 _address = urlsplit(CASETRACE_URL)
 CASETRACE_OIDC_URL = env("CASETRACE_OIDC_URL")
+CASETRACE_PROXY = env("CASETRACE_PROXY") or None
+"""The address of a reverse proxy whose X-Forwarded-For is believed, so that sign-in is throttled by visitor."""
 
 INSTALLED_APPS = [
     "auditor",

@@ -72,18 +72,19 @@ def label(schema: Schema, value: str | None) -> str:
 
 @register.simple_tag
 def strip(schema: Schema, trajectory: Sequence[str], size: str = "") -> str:
-    """A trajectory, with a cell for each checkpoint."""
-    spells = ((named(value, schema), len(list(run))) for value, run in groupby(trajectory))
-    told = ", then ".join(f"{name} for {length}" for name, length in spells)
-    cells = format_html_join(
-        "",
-        '<i class="{}" title="Checkpoint {}: {}">{}</i>',
-        (
-            (colour(schema, value), place, named(value, schema), named(value, schema) if size == "large" else "")
-            for place, value in enumerate(trajectory, 1)
-        ),
+    """A trajectory, with a cell for each checkpoint. A large one is lettered: a long name once for each spell."""
+    spells = [(value, named(value, schema), len(list(run))) for value, run in groupby(trajectory)]
+    cells: list[tuple[str, int, str, str]] = []
+    for value, name, length in spells:
+        for step in range(length):
+            lettered = size == "large" and (len(name) <= 2 or not step)
+            cells.append((colour(schema, value), len(cells) + 1, name, name if lettered else ""))
+    return format_html(
+        '<span class="strip {}" role="img" aria-label="By checkpoint: {}">{}</span>',
+        size,
+        ", then ".join(f"{name} for {length}" for _, name, length in spells),
+        format_html_join("", '<i class="{}" title="Checkpoint {}: {}">{}</i>', cells),
     )
-    return format_html('<span class="strip {}" role="img" aria-label="By checkpoint: {}">{}</span>', size, told, cells)
 
 
 @register.inclusion_tag("parts/post.html", takes_context=True)
@@ -94,10 +95,10 @@ def post(context: Context, text: str, route: str, *arguments: object, **options:
 
 
 @register.inclusion_tag("parts/pager.html", takes_context=True)
-def pager(context: Context, page: Page[Any], target: str = "", path: str = "") -> dict[str, Any]:
+def pager(context: Context, page: Page[Any], target: str = "", path: str = "", anchor: str = "") -> dict[str, Any]:
     """With `target`, turning a page fills only the element of that id, from `path`."""
     request = context["request"]
-    return {"page": page, "target": target, "path": path or request.path, "query": request.GET}
+    return {"page": page, "target": target, "path": path or request.path, "query": request.GET, "anchor": anchor}
 
 
 @register.simple_block_tag

@@ -29,5 +29,9 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("password/", views.password_change, name="account_change_password"),
     path("inactive/", views.account_inactive, name="account_inactive"),
 ]
+SINGLE_SIGN_ON = [
+    path("", include("allauth.socialaccount.providers.openid_connect.urls")),
+    path("provider/", include("allauth.socialaccount.urls")),
+]
 if settings.CASETRACE_OIDC_URL:
-    urlpatterns += [path("", include("allauth.socialaccount.providers.openid_connect.urls"))]
+    urlpatterns += SINGLE_SIGN_ON

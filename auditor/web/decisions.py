@@ -54,6 +54,7 @@ def show(request: Visit, decision: UUID) -> HttpResponse:
         "precedent": narration.precedent(result, schema),
         "course": narration.course(result, schema),
         "doubts": list(doubts),
+        "assurances": list(narration.assurances(result)),
         "suspects_known": ranked is not None,
         "comparison": twins.compare(request, found, 0),
         "set": result.longitudinal and sets.recorded(found, result.longitudinal),

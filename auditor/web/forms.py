@@ -45,10 +45,10 @@ class Lines(forms.CharField):
 
 
 class Pairs(Lines):
-    """Lines such as `key = value`."""
+    """Lines such as `key = value`. Either side may hold an "=" with no spaces round it, as in <=50K."""
 
     def clean(self, value: Any) -> Any:
-        parts = [line.rpartition("=") for line in super().clean(value)]
+        parts = [line.partition(" = ") if " = " in line else line.rpartition("=") for line in super().clean(value)]
         if not all(key.strip() and text.strip() for key, _, text in parts):
             raise forms.ValidationError('Each line needs text on both sides of an "=".')
         return {key.strip(): text.strip() for key, _, text in parts}

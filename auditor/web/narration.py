@@ -25,11 +25,11 @@ def course(result: Explanation, schema: Schema) -> str:
     """How the prediction came about during training."""
     name, length = named(result.prediction, schema), len(result.trajectory)
     if not result.changes:
-        return f"The model gave {name} at all {length} checkpoints of its training."
+        return f"The model predicted {name} at all {length} checkpoints of its training."
     times = {1: "once", 2: "twice"}.get(result.changes, f"{result.changes} times")
     return (
         f"The model changed its mind {times}, among {result.distinct} labels, "
-        f"and has given {name} since checkpoint {_settled(result)} of {length}."
+        f"and has predicted {name} since checkpoint {_settled(result)} of {length}."
     )
 
 
@@ -61,13 +61,25 @@ def doubts(
     if others := [case for case in cases if case.label != prediction]:
         yield f"{_some(others, cases)} another label: {_tally(others, schema)}."
     if suspect := [case for case in cases if case.row in suspects]:
-        yield f"{_some(suspect, cases)} a suspect label: row {', '.join(str(case.row) for case in suspect[:10])}."
+        yield f"{_some(suspect, cases)} a suspect label: {', '.join(f'#{case.row}' for case in suspect[:10])}."
     if result.confidence < _SURE:
         yield f"The model is unsure: {percent(result.confidence)} on average, late in training."
-    if result.changes > 1 or _settled(result) > len(result.trajectory) // 2 + 1:
-        yield f"It wavered. {course(result, schema)}"
+    if _wavered(result):
+        yield f"It wavered in training, and settled only at checkpoint {_settled(result)} of {len(result.trajectory)}."
     if result.longitudinal and (common := result.longitudinal.label) not in (None, prediction):
         yield f"The commonest label among instances that were learnt the same way is {named(str(common), schema)}."
+
+
+def assurances(result: Explanation) -> Iterator[str]:
+    """The same checks, where they find nothing."""
+    if all(case.label == result.prediction for case in result.twin.neighbours):
+        yield "No similar case has another label, though they could all share one fault."
+    if result.longitudinal and not _wavered(result):
+        yield "It did not waver in training."
+
+
+def _wavered(result: Explanation) -> bool:
+    return result.changes > 1 or _settled(result) > len(result.trajectory) // 2 + 1
 
 
 def _some(some: Sequence[Case], cases: Sequence[Case]) -> str:

@@ -1,13 +1,9 @@
 """The list of projects, and a project's first page."""
 
-from datetime import datetime, time, timedelta
-from itertools import pairwise
 
-from django.db.models import Count, Value
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django.utils import timezone
 
 from auditor.templatetags.charts import Chart, Series
 from auditor.web import flags, jobs, remedies
@@ -15,8 +11,8 @@ from auditor.web.pages import Visit, action, go, go_to, link, page
 from casebase import access, projects
 from casebase.access import Right
 from casebase.models import UNDER_WAY, Project, Review
+from casebase.overview import awaiting_approval, decisions_by_day
 
-_DAYS = 30
 _LISTED = 6
 _COLOURS = {Review.UNREVIEWED: "accent", Review.CONFIRMED: "c2", Review.FLAGGED: "c7"}
 
@@ -38,7 +34,7 @@ def overview(request: Visit) -> HttpResponse:
     if Right.READ not in request.rights:
         return go(request, "tokens")
     project = request.project
-    standing, chart = project.flag_set.filter(state__in=flags.STANDING), decisions_by_day(project)
+    standing, chart = project.flag_set.filter(state__in=flags.STANDING), _chart(project)
     context = {
         "dataset": project.dataset_set.exclude(name=None).order_by("id").last(),
         "run": project.live or project.run_set.order_by("id").last(),
@@ -48,27 +44,19 @@ def overview(request: Visit) -> HttpResponse:
         "chart": chart,
         "standing": standing.count(),
         "flags": flags.with_lines(project, list(flags.with_parts(standing).order_by("id")[:_LISTED])),
-        "remedies": remedies.awaiting_approval(project)[:_LISTED],
+        "remedies": awaiting_approval(remedies.with_parts(project))[:_LISTED],
         "jobs": jobs.titled(jobs.noteworthy(project).filter(state__in=UNDER_WAY).order_by("id")[:_LISTED]),
     }
     return render(request, "projects/overview.html", context)
 
 
-def decisions_by_day(project: Project) -> Chart:
-    """Count each day's range of an index. Grouping by date would have SQLite call Python for every decision."""
-    days = [timezone.localdate() + timedelta(days=shift) for shift in range(1 - _DAYS, 2)]
-    edges = [timezone.make_aware(datetime.combine(day, time())) for day in days]
-    by_review = project.decision_set.filter(review__in=list(_COLOURS)).values_list("review").annotate(Count("review"))
-    first, *others = (
-        by_review.filter(created__gte=start, created__lt=end).annotate(day=Value(place))
-        for place, (start, end) in enumerate(pairwise(edges))
-    )
-    counts = {(review, place): count for review, count, place in first.union(*others, all=True)}
+def _chart(project: Project) -> Chart:
+    days = decisions_by_day(project)
     series = [
-        Series(review.label, [counts.get((review, n), 0) for n in range(_DAYS)], colour)
+        Series(review.label, [counts[review] for counts in days.values()], colour)
         for review, colour in _COLOURS.items()
     ]
-    return Chart(f"Decisions in each of the last {_DAYS} days", [f"{day.day} {day:%b}" for day in days[:-1]], series)
+    return Chart(f"Decisions in each of the last {len(days)} days", [f"{day.day} {day:%b}" for day in days], series)
 
 
 urlpatterns = [path("", overview, name="overview")]

@@ -30,7 +30,7 @@ from casetrace.recipes import Edits
 Changes = dict[int, str | None]
 """Each row's new label, or None to remove it."""
 
-_SIZE = 60
+SIZE = 60
 _SOURCES = {
     "trace": "The trace (recommended)",
     "neighbours": "The most similar cases",
@@ -74,9 +74,11 @@ def _ticked(ticks: Iterable[str], edit: str, planned: Changes) -> Changes:
     return changes
 
 
-def listed(request: Visit, before: Version, edits: Edits, *, tickable: bool = False) -> dict[str, Any]:
+def listed(
+    request: Visit, before: Version, edits: Edits, *, tickable: bool = False, size: int = SIZE
+) -> dict[str, Any]:
     """A page of some edits, on the version that they apply to."""
-    part: Page[tuple[int, str | None]] = sliced(request, list(_changes(edits).items()), _SIZE)
+    part: Page[tuple[int, str | None]] = sliced(request, list(_changes(edits).items()), size)
     shown, schema = specimens.of_rows(before, (row for row, _ in part.items)), before.dataset.schema
     for one, (_, new) in zip(shown, part.items, strict=True):
         edit = badge("remove") if new is None else format_html("\N{RIGHTWARDS ARROW} {}", label(schema, new))

@@ -23,6 +23,7 @@ from casetrace.api.remedies import RemedyEvidence
 from casetrace.remedies.results import Accuracy, FlagEvidence
 
 _CANDIDATES = 20
+_EDITS = 20
 _CHANGES = 10
 _ACCURACIES = 14
 
@@ -38,10 +39,6 @@ class Change:
 
 def with_parts(project: Project) -> QuerySet[Remedy]:
     return project.remedy_set.select_related("run", "job", "author")
-
-
-def awaiting_approval(project: Project) -> QuerySet[Remedy]:
-    return with_parts(project).filter(verdict="fixed", child__promotions=None).order_by("id")
 
 
 @page()
@@ -69,7 +66,9 @@ def show(request: Visit, remedy: UUID) -> HttpResponse:
         ),
     }
     if plan:
-        context |= plans.listed(request, run.version, plan.edits, tickable=editable)
+        context |= plans.listed(
+            request, run.version, plan.edits, tickable=editable, size=_EDITS if evidence else plans.SIZE
+        )
     if editable:
         context["candidates"] = _candidates(found, pooled[0][0])
     if evidence and found.child:

@@ -1,6 +1,5 @@
 """Submitting decisions by hand: a file of inputs, or one row typed into a form."""
 
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse

@@ -27,7 +27,7 @@ on("change", "[data-limit]", (input) => {
 
 // A link to a field unfolds it, and puts the cursor in it.
 function reveal(hash) {
-  const field = hash && document.getElementById(hash.slice(1));
+  const field = document.querySelector(`[id="${CSS.escape(hash.slice(1))}"]`);
   field?.closest("details")?.setAttribute("open", "");
   field?.focus();
 }
@@ -36,6 +36,7 @@ on("click", "a[data-focus]", (link, event) => {
   reveal(link.hash);
 });
 reveal(location.hash);
+if (document.activeElement.matches("select")) history.replaceState(null, "", location.pathname + location.search);
 
 on("click", "[data-theme-switch]", () => {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
