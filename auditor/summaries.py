@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast, Length
 
-from casebase import analyses
+from casebase import analyses, erasure, promotions, runs
 from casebase.models import (
     Analysis,
     Comment,
@@ -34,7 +34,7 @@ from casetrace.api.decisions import CommentSummary, DecisionSummary, FlagSummary
 from casetrace.api.envelopes import JobSummary
 from casetrace.api.projects import ProjectSummary, TokenSummary
 from casetrace.api.remedies import Change, RemedySummary
-from casetrace.api.runs import PromotionSummary, RunSummary
+from casetrace.api.runs import PromotionSummary, RunDetail, RunSummary
 from casetrace.recipes import Edits
 
 _LISTS = {"suspects": "instances", "regression": "flags"}
@@ -122,6 +122,15 @@ def of_run(run: Run) -> RunSummary:
         rule=run.rule,
         notes=run.validation.notes if run.validation else [],
         created=run.created,
+    )
+
+
+def detail_of_run(run: Run) -> RunDetail:
+    return RunDetail(
+        **vars(of_run(run)),
+        lineage=[ancestor.name for ancestor in runs.lineage(run)[1:]],
+        objections=promotions.objections(run),
+        erased_rows=[row for row in erasure.learnt_from(run).values_list("row", flat=True) if row is not None],
     )
 
 

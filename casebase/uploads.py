@@ -1,6 +1,5 @@
 """Users' files, on their way to a worker."""
 
-import zipfile
 from datetime import timedelta
 from pathlib import Path
 from typing import IO
@@ -31,21 +30,15 @@ def receive(project: Project, name: str, content: IO[bytes], *, by: Actor) -> Up
 
 def receive_path(project: Project, path: Path, *, by: Actor) -> Upload:
     """Take a file, or a folder as a zip, from the operator's own machine."""
+    from casetrace.data.image_sets import zip_folder
+
     if not path.is_dir():
         with path.open("rb") as file:
             return receive(project, path.name, file, by=by)
     require(by, Right.BUILD, project)
     upload = Upload.objects.create(project=project, author=by, name=f"{path.resolve().name}.zip")
-    files.save(name_of(upload), lambda target: _zip(path, target))
+    files.save(name_of(upload), lambda target: zip_folder(path, target))
     return upload
-
-
-def _zip(folder: Path, target: Path) -> None:
-    from casetrace.data.image_sets import walk
-
-    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
-        for path in walk(folder):
-            archive.write(path, path.relative_to(folder))
 
 
 def folder_of(upload: Upload) -> str:

@@ -76,4 +76,6 @@ def retrain(project: Project, run: str, name: str) -> Output:
     """Train a run again without the instances that have been erased since."""
     wait(erasure.start_retraining(find_run(project, run), name, by=OPERATOR))
     child = find_run(project, name)
-    return Output(summaries.of_run(child), f"Run {name}: accuracy {share(child.accuracy)}. Promote it to make it live.")
+    return Output(
+        summaries.detail_of_run(child), f"Run {name}: accuracy {share(child.accuracy)}. Promote it to make it live."
+    )

@@ -87,12 +87,12 @@ def train(project: Project, dataset: str, name: str, version: int, validation: P
 
 
 def describe_run(run: Run) -> Output:
-    summary = summaries.of_run(run)
+    summary = summaries.detail_of_run(run)
     head = (
         f"{run.name}{' (live)' if summary.live else ''}: {run.architecture.model} on {summary.dataset}, "
         f"{summary.checkpoints} checkpoints, validation accuracy {share(run.accuracy)}."
     )
-    return Output(summary, "\n  ".join([head, *summary.notes, *promotions.objections(run)]))
+    return Output(summary, "\n  ".join([head, *summary.notes, *summary.objections]))
 
 
 @command(group, "list")

@@ -1,6 +1,5 @@
 """The list of projects, and a project's first page."""
 
-
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -11,7 +10,7 @@ from auditor.web.pages import Visit, action, go, go_to, link, page
 from casebase import access, projects
 from casebase.access import Right
 from casebase.models import UNDER_WAY, Project, Review
-from casebase.overview import awaiting_approval, decisions_by_day
+from casebase.overview import awaiting_approval, count_by_day
 
 _LISTED = 6
 _COLOURS = {Review.UNREVIEWED: "accent", Review.CONFIRMED: "c2", Review.FLAGGED: "c7"}
@@ -34,7 +33,7 @@ def overview(request: Visit) -> HttpResponse:
     if Right.READ not in request.rights:
         return go(request, "tokens")
     project = request.project
-    standing, chart = project.flag_set.filter(state__in=flags.STANDING), _chart(project)
+    standing, chart = project.flag_set.filter(state__in=flags.STANDING), decisions_by_day(project)
     context = {
         "dataset": project.dataset_set.exclude(name=None).order_by("id").last(),
         "run": project.live or project.run_set.order_by("id").last(),
@@ -50,8 +49,8 @@ def overview(request: Visit) -> HttpResponse:
     return render(request, "projects/overview.html", context)
 
 
-def _chart(project: Project) -> Chart:
-    days = decisions_by_day(project)
+def decisions_by_day(project: Project) -> Chart:
+    days = count_by_day(project)
     series = [
         Series(review.label, [counts[review] for counts in days.values()], colour)
         for review, colour in _COLOURS.items()

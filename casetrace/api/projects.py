@@ -34,15 +34,17 @@ class ProjectChange:
 @dataclass(frozen=True)
 class Day:
     day: date
-    decisions: int
+    decisions: dict[str, int]
+    """By review: unreviewed, confirmed and flagged."""
 
 
 @dataclass(frozen=True)
 class Overview:
-    decisions: int
     days: list[Day]
     """The last thirty, oldest first."""
+    unreviewed: int
     open_flags: int
+    """Those that are open or upheld."""
     oldest_open_flag: datetime | None
     awaiting_approval: list[UUID]
     """Remedies that were judged `fixed`, and whose run has not been promoted."""

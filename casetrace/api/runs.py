@@ -45,6 +45,8 @@ class RunDetail(RunSummary):
     """Its ancestors, nearest first."""
     objections: list[str]
     """What speaks against promoting it."""
+    erased_rows: list[int]
+    """The instances that it was trained on, and that have been erased since."""
 
 
 @dataclass(frozen=True)

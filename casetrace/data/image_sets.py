@@ -53,6 +53,12 @@ def in_folder(folder: Path) -> list[File]:
     ]
 
 
+def zip_folder(folder: Path, target: Path) -> None:
+    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
+        for path in walk(folder):
+            archive.write(path, path.relative_to(folder))
+
+
 def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Yield files by folder and then by name, as torchvision's ImageFolder does, through links and without litter."""
     if folder.resolve() not in above:

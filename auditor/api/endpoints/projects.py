@@ -1,18 +1,22 @@
 """Projects, their members and their tokens."""
 
+from django.db.models import Count, Min
+
 from auditor import summaries
 from auditor.api.calls import Call
 from auditor.api.routing import delete, get, patch, post, put
-from casebase import access, projects
+from casebase import access, overview, projects
 from casebase.access import Forbidden, Right
-from casebase.models import Member, Role, Token
+from casebase.models import UNDER_WAY, Decision, Flag, FlagState, Job, Member, Remedy, Review, Role, Token
 from casetrace.api.envelopes import Page
 from casetrace.api.projects import (
+    Day,
     Membership,
     MemberSummary,
     NewMember,
     NewProject,
     NewToken,
+    Overview,
     ProjectChange,
     ProjectSummary,
     TokenSummary,
@@ -44,6 +48,19 @@ def get_project(call: Call) -> ProjectSummary:
 def change_project(call: Call, body: ProjectChange) -> ProjectSummary:
     """Name the project's group column."""
     return summaries.of_project(projects.set_group_column(call.project, body.group_column, by=call.user))
+
+
+@get("projects/{project}/overview/", Right.READ)
+def get_overview(call: Call) -> Overview:
+    """See the decisions over time, and what awaits a person."""
+    flags = call.visible(Flag).filter(state__in=(FlagState.OPEN, FlagState.UPHELD))
+    return Overview(
+        days=[Day(*counted) for counted in overview.count_by_day(call.project).items()],
+        unreviewed=call.visible(Decision).filter(review=Review.UNREVIEWED).count(),
+        **flags.aggregate(open_flags=Count("id"), oldest_open_flag=Min("created")),
+        awaiting_approval=list(overview.awaiting_approval(call.visible(Remedy)).values_list("id", flat=True)),
+        jobs_under_way=call.visible(Job).filter(state__in=UNDER_WAY).count(),
+    )
 
 
 @get("projects/{project}/members/", Right.READ)
@@ -81,7 +98,10 @@ def list_tokens(call: Call) -> Page[TokenSummary]:
 
 @post("projects/{project}/tokens/", None, status=201)
 def issue_token(call: Call, body: NewToken) -> TokenSummary:
-    """Issue a token, whose secret is shown only now. One that is issued with a token expires no later than that does."""
+    """Issue a token, whose secret is shown only now.
+
+    One that is issued with a token expires no later than that token does.
+    """
     if body.user not in (None, call.user.username):
         call.require(Right.MANAGE)
     user = call.user if body.user is None else call.member(body.user).user

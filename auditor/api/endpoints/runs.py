@@ -12,7 +12,7 @@ from auditor.api.endpoints.datasets import instance_detail, instance_page
 from auditor.api.routing import get, post
 from auditor.filters import DecisionFilter
 from auditor.paging import start_of
-from casebase import browsing, citations, datasets, exports, indexes, promotions, runs
+from casebase import browsing, citations, datasets, exports, indexes, runs
 from casebase.access import Conflict, Right
 from casebase.models import Checkpoint, Dataset, Decision, Job, Run, Upload
 from casetrace.api.datasets import InstanceDetail, InstancePage, Selection
@@ -47,8 +47,7 @@ def list_runs(call: Call) -> Page[RunSummary]:
 @get("projects/{project}/runs/{run}/", Right.READ)
 def get_run(call: Call, run: Run) -> RunDetail:
     """Get a run, with its lineage and what speaks against promoting it."""
-    ancestors = [one.name for one in runs.lineage(run)[1:]]
-    return RunDetail(**vars(summaries.of_run(run)), lineage=ancestors, objections=promotions.objections(run))
+    return summaries.detail_of_run(run)
 
 
 @get("projects/{project}/runs/{run}/checkpoints/", Right.READ)

@@ -46,6 +46,7 @@ _READS = [
     "/remedies/{remedy}/",
     "/remedies/{remedy}/plan.csv",
     "/remedies/{image_remedy}/difference.png",
+    "/overview/",
     "/promotions/",
     "/jobs/",
     "/jobs.csv",
