@@ -1,17 +1,22 @@
 """Following inputs through a run's checkpoints."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from casetrace.arrays import Floats, Integers
+from casetrace.errors import Refused
 from casetrace.longitudinal.index import TrajectoryIndex
 from casetrace.networks.devices import exact_arithmetic
 from casetrace.networks.inputs import Batch, Inputs, TrainingSet
-from casetrace.networks.network import History
+from casetrace.networks.network import History, Network
 from casetrace.progress import Progress, silent
+from casetrace.twins.head import Head
+from casetrace.twins.layers import FeatureLayer
 
 _BATCHES_READ_AT_ONCE = 8
 
@@ -54,11 +59,40 @@ def _passes(
         rows = inputs.take(np.arange(place.start, place.stop))
         padded = [batch for _, batch in part]
         bare = [tuple(tensor[: where.stop - where.start] for tensor in batch) for where, batch in part]
+        shared = _behind_one_backbone(history, padded)
         for checkpoint, network in reversed(list(enumerate(networks))):
             with torch.inference_mode(), exact_arithmetic():
-                outputs = [network.fastest(batch)(batch) for batch in (padded if checkpoint >= padded_from else bare)]
+                if shared:
+                    outputs = [finish(network) for finish in shared]
+                else:
+                    outputs = [network.fastest(each)(each) for each in (padded if checkpoint >= padded_from else bare)]
             logits = torch.cat(outputs)[: len(rows)].cpu().numpy()
             yield place, checkpoint, network.decide(rows, logits, place.start), logits
+
+
+@torch.no_grad()
+def _behind_one_backbone(history: History, batches: list[Batch]) -> list[Callable[[Network], Tensor]]:
+    """If only one layer learnt, run what comes before it once. Return a way to finish each batch at any checkpoint."""
+    if (name := history.only_learner) is None:
+        return []
+    layer, finishes = FeatureLayer(history.deployed, name), list[Callable[[Network], Tensor]]()
+    calls: list[Tensor] = []
+    for batch in batches:
+        # The first use of the fastest layout tries it out, which the hook must not count.
+        history.deployed.fastest(batch)
+        with history.deployed.module.get_submodule(name).register_forward_pre_hook(lambda _, args: calls.extend(args)):
+            try:
+                head = layer.run(batch).head
+            except Refused:
+                return []
+        if len(calls) != 1:
+            return []
+        finishes.append(partial(_finish, name, calls.pop(), head))
+    return finishes
+
+
+def _finish(name: str, features: Tensor, head: Head, network: Network) -> Tensor:
+    return head(network.module.get_submodule(name)(features).flatten(1))
 
 
 def _probability(logits: Floats, labels: Integers) -> Floats:

@@ -127,6 +127,18 @@ class History(Sequence[Network]):
     def deployed(self) -> Network:
         return self[-1]
 
+    @cached_property
+    def only_learner(self) -> str | None:
+        """Name the linear layer in which alone the checkpoints differ, as they do on a frozen backbone."""
+        last, changed = self.deployed.module.state_dict(), set[str]()
+        for network in self:
+            for key, tensor in network.module.state_dict().items():
+                if not torch.equal(tensor, last[key]):
+                    changed.add(key.rpartition(".")[0])
+                if len(changed) > 1:
+                    return None
+        return next((name for name in changed if name and type(self.module.get_submodule(name)) is nn.Linear), None)
+
 
 def values_per_row(inputs: Inputs) -> int:
     return sum(part.numel() for part in inputs.batch(np.arange(min(1, len(inputs))), torch.device("cpu")))
