@@ -8,11 +8,11 @@ from django_filters import CharFilter, ChoiceFilter, IsoDateTimeFilter, UUIDFilt
 
 from auditor.filters import Listing
 from casebase import bundles, notices
-from casebase.models import Decision, Entry, Erasure, Record
-from casebase.verification.records import models_of
+from casebase.models import Decision, Entry, Erasure
+from casebase.verification.records import RECORDS
 from casetrace.api.evidence import EntrySummary, ErasureSummary
 
-_KINDS = sorted(model.__name__.lower() for model in models_of(Record))
+_KINDS = sorted(model.__name__.lower() for model in RECORDS)
 
 
 class EntryFilter(Listing):

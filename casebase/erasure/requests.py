@@ -12,7 +12,7 @@ from casebase.access import Actor, Right, require
 from casebase.erasure import purging, quotations
 from casebase.holdings import Held
 from casebase.locks import lock_table
-from casebase.models import Comment, Dataset, Decision, Erasure, Index, Input, Job, JobState, Note, Project, Run
+from casebase.models import Comment, Dataset, Decision, Erasure, Index, Input, Job, JobState, Note, Project, Run, plain
 from casetrace.errors import Refused
 from casetrace.explanations import ExplainOptions
 
@@ -46,7 +46,7 @@ def _erase_decision(decision: Decision, by: Actor) -> Erasure:
         return earlier
     Input.objects.filter(pk=decision.input_id).update(salt=b"", **Input.blank)
     decision.input.refresh_from_db()
-    erasure = Erasure(project=decision.project, decision=decision, notes=notes)
+    erasure = Erasure(project=decision.project, decision=decision, notes=plain(notes))
     return ledger.record("input.erased", erasure, by=by, detail={"decision": str(decision.id)})
 
 
@@ -70,8 +70,8 @@ def erase_instances(dataset: Dataset, rows: Collection[int], *, by: Actor) -> li
     interrupted = _forget(project.jobs.exclude(kind__in=("import_dataset", "preview"), state=JobState.RUNNING))
     erasures = []
     for place, row in enumerate(new.tolist()):
-        erasure = Erasure(project=project, dataset=dataset, row=row, notes=notes, interrupted=interrupted)
-        erasure.runs = [run for run, learnt in taught.items() if learnt[place]]
+        erasure = Erasure(project=project, dataset=dataset, row=row, notes=plain(notes), interrupted=interrupted)
+        erasure.runs = plain([run for run, learnt in taught.items() if learnt[place]])
         detail: ledger.Detail = {"dataset": dataset.name or str(dataset.id), "row": row}
         erasures.append(ledger.record("instance.erased", erasure, by=by, detail=detail))
     return _then_purge(sorted(earlier + erasures, key=lambda erasure: erasure.row or 0), replaced)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from casebase.access import Actor, actor_name
 from casebase.bulk import insert
-from casebase.models import Entry, Project, Record
+from casebase.models import Entry, Project, Record, plain
 from casetrace.errors import Refused
 
 R = TypeVar("R", bound=Record)
@@ -53,7 +53,7 @@ def change(action: str, stored: R, *, by: Actor, detail: Detail | None = None, *
 
 
 def _append(action: str, records: Sequence[Record], by: Actor, detail: Detail | None) -> None:
-    at, actor = timezone.now(), actor_name(by)
+    at, actor, detail_json = timezone.now(), actor_name(by), plain(detail)
     entries = [
         Entry(
             project_id=subject.pk if isinstance(subject, Project) else getattr(subject, "project_id", None),
@@ -63,7 +63,7 @@ def _append(action: str, records: Sequence[Record], by: Actor, detail: Detail | 
             kind=type(subject).__name__.lower(),
             subject=subject.pk,
             digest=subject.digest(),
-            detail=detail,
+            detail=detail_json,
         )
         for subject in records
     ]

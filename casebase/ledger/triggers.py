@@ -33,7 +33,8 @@ def _wanted() -> dict[str, str]:
     """Each trigger's definition, by its name."""
     postgres, quote = connection.vendor == "postgresql", connection.ops.quote_name
     refuse = "EXECUTE FUNCTION refuse_change()" if postgres else f"BEGIN SELECT RAISE(ABORT, '{_MESSAGE}'); END"
-    tables, wanted = connection.introspection.table_names(), {}
+    tables = connection.introspection.table_names()
+    wanted: dict[str, str] = {}
     for model in apps.get_app_config("casebase").get_models():
         if (table := model._meta.db_table) not in tables or not (changes := _changes(model)):
             continue

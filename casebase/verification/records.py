@@ -3,25 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from django.apps import apps
-from django.db.models import Exists, ForeignKey, Model, OuterRef, Q
+from django.db.models import Exists, ForeignKey, OuterRef
 
 from casebase.models import Entry, Erasable, Erasure, Input, Record
 from casebase.verification.findings import Findings, as_text, dashed, pages
 from casetrace.progress import Progress
 
-M = TypeVar("M", bound=Model)
-
-
-def models_of(base: type[M]) -> list[type[M]]:
-    return [model for model in apps.get_app_config("casebase").get_models() if issubclass(model, base)]
+_MODELS = list(apps.get_app_config("casebase").get_models())
+RECORDS = [model for model in _MODELS if issubclass(model, Record)]
+ERASABLES = [model for model in _MODELS if issubclass(model, Erasable)]
 
 
 def check_records(findings: Findings, progress: Progress) -> None:
-    total = sum(model._default_manager.count() for model in (*models_of(Record), *models_of(Erasable)))
-    for checked in chain(*(_check(findings, model) for model in models_of(Record)), _check_erasables(findings)):
+    total = sum(model._default_manager.count() for model in _MODELS if issubclass(model, Record | Erasable))
+    for checked in chain(*(_check(findings, model) for model in RECORDS), _check_erasables(findings)):
         findings.records += checked
         progress("Checking records", findings.records, total)
 
@@ -43,8 +41,8 @@ def _check(findings: Findings, model: type[Record]) -> Iterator[int]:
                 findings.add(model, record.pk, "has an entry too many.")
         yield len(page)
     gone = Entry.objects.filter(~Exists(records.filter(pk=OuterRef("subject"))), kind=kind)
-    for subject in as_text(gone.distinct(), "subject"):
-        findings.add(model, dashed(subject), "is in the ledger, and has been deleted.")
+    for id in as_text(gone.distinct(), "subject"):
+        findings.add(model, dashed(id), "is in the ledger, and has been deleted.")
 
 
 def _matches(record: Record | Erasable, digest: str) -> bool:
@@ -58,7 +56,7 @@ def _check_erasables(findings: Findings) -> Iterator[int]:
     erasures = chain.from_iterable(pages(Erasure.objects.all(), Findings()))
     requested = {note for erasure in erasures if isinstance(erasure.notes, list) for note in map(str, erasure.notes)}
     requested |= set(Input.objects.filter(decisions__erasures__isnull=False).values_list("pk", flat=True))
-    for model in models_of(Erasable):
+    for model in ERASABLES:
         for page in pages(model._default_manager.all(), findings):
             for one in page:
                 if one.pk in requested:
@@ -74,16 +72,16 @@ def _check_erasables(findings: Findings) -> Iterator[int]:
 
 def _check_links(findings: Findings, model: type[Erasable]) -> None:
     """Evidence commits to erasable content by pointing at it, so each must have the other."""
-    rows, cited = model._default_manager.all(), Q(pk__in=[])
+    rows = uncited = model._default_manager.all()
     for link in _links_to(model):
         citing = link.model._default_manager.exclude(**{link.name: None})
-        cited |= Exists(citing.filter(**{link.name: OuterRef("pk"), "project": OuterRef("project")}))
+        uncited = uncited.filter(~Exists(citing.filter(**{link.name: OuterRef("pk"), "project": OuterRef("project")})))
         for id in as_text(citing.filter(~Exists(rows.filter(pk=OuterRef(link.name)))), link.attname):
             findings.add(model, id, "is part of the evidence, and has been deleted.")
-    for id in as_text(rows.exclude(cited), "pk"):
+    for id in as_text(uncited, "pk"):
         findings.add(model, id, "belongs to no record of its project.")
 
 
 def _links_to(model: type[Erasable]) -> "list[ForeignKey[Any, Any]]":
-    fields = chain.from_iterable(record._meta.concrete_fields for record in models_of(Record))
+    fields = chain.from_iterable(record._meta.concrete_fields for record in RECORDS)
     return [field for field in fields if isinstance(field, ForeignKey) and field.related_model is model]

@@ -10,13 +10,13 @@ from django.db import connection
 from django.db.models import Max
 
 from casebase import holdings
-from casebase.models import Entry, Erasable, Record, Seal, Tile
+from casebase.models import Entry, Seal, Tile
 from casebase.models.base import Document
-from casebase.verification.records import models_of
+from casebase.verification.records import ERASABLES, RECORDS
 
 
 def _some_row(random):
-    models = [*models_of(Record), *models_of(Erasable), *[Entry] * 4, Seal, Tile]
+    models = [*RECORDS, *ERASABLES, *[Entry] * 4, Seal, Tile]
     model = random.choice([model for model in models if model.objects.exists()])
     return random.choice(list(model.objects.order_by("pk")))
 

@@ -1,8 +1,10 @@
 import csv
+import re
 import struct
 import subprocess
 import time
 import weakref
+from collections import Counter
 from io import BytesIO
 from pathlib import Path
 
@@ -11,11 +13,12 @@ import pytest
 from django.core.files.storage import FileSystemStorage
 from django.db import connection
 
-from casebase import analyses, datasets, decisions, erasure, files, flags, indexes, ledger, runs, shards, uploads
+from casebase import analyses, bulk, datasets, decisions, erasure, files, flags, indexes, ledger, runs, shards, uploads
 from casebase.access import Conflict, Forbidden
 from casebase.erasure import purging
+from casebase.erasure.scrubbing import scrub
 from casebase.leases import Lease, LeaseLost
-from casebase.models import UNDER_WAY, Decision, Entry, Erasure, Job
+from casebase.models import UNDER_WAY, Decision, Entry, Erasure, Input, Job
 from casebase.verification import verify
 from casetrace.data.records import from_records
 from casetrace.data.schema import ReadOptions
@@ -54,7 +57,8 @@ def postgres_files():
     with connection.cursor() as cursor:
         cursor.execute("CHECKPOINT")
         cursor.execute(
-            "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class WHERE pg_relation_filepath(oid) > ''"
+            "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class "
+            "WHERE NOT relisshared AND pg_relation_filepath(oid) IS NOT NULL"
         )
         return [bytes(data) for (data,) in cursor.fetchall()]
 
@@ -94,30 +98,37 @@ def test_an_erased_input_is_in_no_file_and_the_ledger_still_verifies(found, loan
     decision = Decision.objects.get(pk=decision.pk)
     other = {"grant": "refuse", "refuse": "grant"}[decision.explanation.prediction]
     flags.comment_on(flags.flag_decision(decision, by=None, expected=other, reason="Said Qwerty."), "Asdfgh.", by=None)
-    detail = finish(decisions.start_detail(decision, ExplainOptions(), by=None)).result
+    detail = finish(decisions.start_detail(decision, ExplainOptions(), by=None))
     uploads.receive(loans.project, "queries.csv", BytesIO(b"income\n77.765432\n"), by=None)
-    secrets = [b"Case-Zyxw", b"77.765432", b"Said Qwerty", b"Asdfgh", repr(detail["query"]["logit"]).encode()]
-    secrets.append(bytes(decision.input.salt))
+    secrets = [b"Case-Zyxw", b"77.765432", b"Said Qwerty", b"Asdfgh", bytes(decision.input.salt)]
     assert found(*secrets) == secrets
     erasure.erase_decisions([decision], by=None)
     assert purged()
     assert found(*secrets) == []
+    assert (detail.result is None, Job.objects.get(pk=detail.pk).result is None) == (False, True)
     assert Decision.objects.get(pk=neighbour.pk).input.reference == "Q0"
     assert verify().problems == []
     assert Entry.objects.get(action="input.erased").detail == {"decision": str(decision.id)}
 
 
-def test_nothing_is_left_in_pages_that_the_database_rearranged(found, loans):
-    random, submitted = np.random.default_rng(0), []
-    for _ in range(30):
-        references = [f"ref-{random.bytes(12).hex()}" for _ in range(100)]
-        instances = loans.instances.take(np.arange(100) % 20)
-        submitted += decisions.submit_decisions(loans.run, instances, ExplainOptions(), by=None, references=references)
-    secrets = [one.input.reference.encode() for one in submitted[::10]]
-    erasure.erase_decisions(submitted[::10], by=None)
-    assert purged()
-    kept = submitted[1].input.reference.encode()
-    assert found(kept, *secrets) == [kept]
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It is about SQLite's pages")
+def test_nothing_is_left_where_sqlite_rearranged_its_pages(transactional_db, project):
+    def copies():
+        connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return Counter(
+            re.findall(r"ref-\w{16}", read_elsewhere(Path(connection.settings_dict["NAME"])).decode("latin-1"))
+        )
+
+    random = np.random.default_rng(0)
+    references = [f"ref-{random.bytes(8).hex()}" for _ in range(16_000)]
+    bulk.insert([Input(id=str(n), project=project, salt=b"1", reference=one) for n, one in enumerate(references)])
+    # A reference is in the table and in its index. A third copy is stale.
+    erased = {reference for reference, count in copies().items() if count > 2}
+    Input.objects.filter(reference__in=erased).update(salt=b"", **Input.blank)
+    assert erased & copies().keys()
+    assert scrub(inputs=True)
+    assert not erased & copies().keys()
+    assert set(Input.objects.exclude(reference="").values_list("reference", flat=True)) == set(references) - erased
 
 
 def test_an_erased_instance_is_in_no_file_index_or_encoding(found, loans):
