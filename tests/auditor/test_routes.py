@@ -29,18 +29,6 @@ every_visit = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(scope="module")
-def world(django_db_setup, django_db_blocker, tmp_path_factory):
-    with django_db_blocker.unblock(), worlds.undone():
-        built = worlds.build(tmp_path_factory.mktemp("world"))
-        built.cookies = {}
-        for name in SIGNED_IN:
-            client = Client()
-            client.force_login(built.people[name])
-            built.cookies[name] = client.session.session_key
-        yield built
-
-
 class Places(dict):
     """Each placeholder's value, made when it is first asked for."""
 

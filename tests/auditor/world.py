@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.test import Client
 
 from casebase import analyses, decisions, flags, jobs, projects, promotions, remedies, uploads
 from casebase.models import Remedy, Role
@@ -34,6 +35,7 @@ def build(folder):
     world.token = projects.issue_token(project, world.user, "spare", by=None)[0]
     world.secrets = {role: projects.issue_token(project, people[role], "api", by=None)[1] for role in Role.values}
     world.secret_elsewhere = projects.issue_token(elsewhere, people["owner"], "api", by=None)[1]
+    world.cookies = {name: _session_of(user) for name, user in people.items()}
     _add_images(world)
     _add_table(world)
     for decision in (world.decision, world.image_decision):
@@ -42,6 +44,12 @@ def build(folder):
     promotions.promote(world.run, by=None)
     project.refresh_from_db()
     return world
+
+
+def _session_of(user):
+    client = Client()
+    client.force_login(user)
+    return client.session.session_key
 
 
 def _add_images(world):
