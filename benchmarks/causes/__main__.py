@@ -21,6 +21,7 @@ SEEDS = range(3)
 STUDIES = {
     "natural_peers": (["MNIST"], SEEDS),
     "planted": (SCENARIOS, SEEDS),
+    "remedied": (SCENARIOS, SEEDS),
     "planted_peers": (SCENARIOS, SEEDS),
     "suspect_labels": (["MNIST", "Adult", "credit default", "bank", "Connect-4"], SEEDS),
     "natural": (range(studies.ERRORS), SEEDS),

@@ -35,7 +35,14 @@ def _traced(subject: Subject, seed: int, flagged: Array, top: int) -> Array:
 
 
 def planted(folder: Path, name: str, seed: int) -> dict:
-    """The share of the cause that a trace finds, and how a remedy compares with removing exactly the cause."""
+    """The share of a trace's top n that are among the n planted rows."""
+    cause, subject = SCENARIOS[name].plant(folder)
+    top = _traced(subject, seed, cause.flags(subject, seed)[0], len(cause.rows))
+    return {"planted": len(cause.rows), "found": np.isin(top, cause.rows).mean()}
+
+
+def remedied(folder: Path, name: str, seed: int) -> dict:
+    """How a remedy compares with removing exactly the cause."""
     cause, subject = SCENARIOS[name].plant(folder)
     parent, (flagged, unflagged) = subject.parent(seed), cause.flags(subject, seed)
     result = remedy(
@@ -43,8 +50,6 @@ def planted(folder: Path, name: str, seed: int) -> dict:
     )
     child, exact = subject.retrain(result.plan.edits, seed), subject.without(cause.rows, seed)
     return {
-        "planted": len(cause.rows),
-        "found": np.isin(_traced(subject, seed, flagged, len(cause.rows)), cause.rows).mean(),
         "edits": len(result.plan.edits),
         "fixed": subject.right(child, unflagged).mean(),
         "fixed exactly": subject.right(exact, unflagged).mean(),

@@ -60,7 +60,8 @@ def tables(records: list[dict]) -> Iterator[str]:
     for title, names in (("target causes", list(TARGETS)), ("held-out causes", list(HELD_OUT))):
         if "planted" in studies:
             yield from _table(f"Share found: {title}", list(_found(studies, names)))
-            yield from _table(f"Remedies: {title}", list(_remedied(studies["planted"], names)))
+        if "remedied" in studies:
+            yield from _table(f"Remedies: {title}", list(_remedied(studies["remedied"], names)))
     if "natural" in studies:
         yield from _table("Natural errors", list(_natural(studies["natural"], studies.get("natural_peers"))))
     if "random_plan" in studies:
