@@ -38,6 +38,11 @@ def remedy_of(project: Project, asked: RunImport) -> Remedy | None:
     remedy = names.by_id(project.remedy_set.all(), asked.remedy)
     if remedy.state != "planned":
         raise Conflict(f"This remedy is {remedy.state}, and only a held plan can take a run of your own.")
+    if not (remedy.run.validation_id or remedy.run.held_out):
+        raise Refused(
+            f'"{remedy.run.name}" has no validation set to judge a remedy on. '
+            "Import it again with --validation, and remedy that run."
+        )
     if remedy.name != asked.name:
         raise Refused(f'A remedy\'s run takes its name, "{remedy.name}".')
     return remedy

@@ -64,7 +64,8 @@ class LoanNetwork(nn.Module):
 def fit(model, examples, recipe):
     optimiser = torch.optim.Adam(model.parameters(), recipe.lr)
     for _ in range(recipe.epochs):
-        for numbers, codes, labels, *weights in DataLoader(examples, recipe.batch_size, shuffle=True):
+        for batch in DataLoader(examples, recipe.batch_size, shuffle=True):
+            numbers, codes, labels, *weights = (part.to(model.out.weight.device) for part in batch)
             optimiser.zero_grad()
             nn.functional.binary_cross_entropy(model(numbers, codes), labels.float(), *weights).backward()
             optimiser.step()

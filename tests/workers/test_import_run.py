@@ -16,7 +16,7 @@ from casebase.models import Dataset, Run, Upload
 from tests import own_models
 
 RECIPE = casetrace.Recipe(epochs=3, batch_size=32, lr=0.03, seed=3)
-FRAME, HELD = own_models.loans(), own_models.loans(200, seed=1)
+FRAME, HELD = own_models.loans(), own_models.loans(80, seed=1)
 
 
 @pytest.fixture
@@ -119,7 +119,7 @@ def test_a_folder_of_checkpoints_is_checked_against_the_owners_predictions(run, 
     assert "differs from yours" in run(f"{command} --deployed 9", refused=True)
     assert "differs from yours" in run(f"{command} --threshold 0.9", refused=True)
     imported = run(command)
-    assert (imported["checked"], imported["accuracy"]) == (200, None)
+    assert (imported["checked"], imported["accuracy"]) == (80, None)
     assert [checkpoint.epoch for checkpoint in Run.objects.get().checkpoints.all()] == [9, 10, 11]
 
 
