@@ -10,7 +10,7 @@ from msgspec import Meta
 T = TypeVar("T")
 
 MAX_LIMIT = 2000
-MAX_WAIT = 60
+MAX_WAIT = 300
 
 
 @dataclass(frozen=True)

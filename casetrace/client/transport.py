@@ -62,7 +62,7 @@ class Transport:
         self.http = httpx.Client(
             base_url=f"{self.url}/api/v1/projects/{segment(project)}/",
             headers={"Authorization": f"Bearer {token.strip()}"},
-            timeout=httpx.Timeout(MAX_WAIT + 240, connect=10),
+            timeout=httpx.Timeout(MAX_WAIT + 30, connect=10),
         )
 
     def call(self, method: str, path: str, result: type[T], **request: Any) -> T:
