@@ -12,7 +12,6 @@ from casebase import decisions, jobs, ledger, notes
 from casebase.access import Actor, Right, require
 from casebase.flags import run_for
 from casebase.models import Analysis, Decision, Flag, Job, Note, Project, Run, Upload, plain
-from casetrace.api.analyses import Related, TracedInstance, TraceResult  # noqa: F401
 from casetrace.causes.results import Common
 from casetrace.errors import Refused
 from casetrace.explanations import WEIGHTINGS, Weighting

@@ -12,7 +12,7 @@ from casebase import analyses, datasets, jobs, ledger, names, runs
 from casebase.access import Actor, Conflict, Right, require
 from casebase.flags import run_for
 from casebase.models import Flag, Job, Remedy, Run, Trial, Version, plain
-from casebase.models.remedies import RemedyEvidence, RemedyOptions
+from casetrace.api.remedies import RemedyEvidence, RemedyOptions
 from casetrace.errors import Refused
 from casetrace.recipes import Edits
 from casetrace.remedies.results import Plan

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from casebase import remedies
 from casebase.flags import regression_set
 from casebase.models import Decision, Remedy
-from casebase.models.remedies import RemedyEvidence, Shift
+from casetrace.api.remedies import RemedyEvidence, Shift
 from casetrace.networks.network import Network
 from casetrace.progress import Progress
 from casetrace.remedies.outcomes import Probes, answers, observe

@@ -14,6 +14,7 @@ from casebase import files, jobs, runs
 from casebase.flags import regression_set
 from casebase.leases import Lease
 from casebase.models import plain
+from casetrace.api.analyses import Recheck
 from casetrace.arrays import Arrays
 from casetrace.errors import Refused
 from casetrace.explainer import Explainer
@@ -105,10 +106,10 @@ def store(
     return runs.Draft(loaded.run, checkpoints, indexes, _rechecks(loaded, history))
 
 
-def _rechecks(loaded: LoadedRun, history: History) -> Sequence[runs.Recheck]:
+def _rechecks(loaded: LoadedRun, history: History) -> Sequence[Recheck]:
     flags = regression_set(loaded.run)
     decided = history.deployed.decide(loaded.flagged(flags).inputs) if flags else ()
-    return [runs.Recheck(f.id, f.expected, loaded.classes[label]) for f, label in zip(flags, decided, strict=True)]
+    return [Recheck(f.id, f.expected, loaded.classes[label]) for f, label in zip(flags, decided, strict=True)]
 
 
 class _MemoryShelf:

@@ -11,7 +11,7 @@ from auditor.cli.runs import find_run
 from casebase import exports, names, remedies
 from casebase.access import OPERATOR
 from casebase.models import Project, Remedy
-from casebase.models.remedies import RemedyOptions, Source
+from casetrace.api.remedies import RemedyOptions, Source
 from casetrace.recipes import Edits
 from casetrace.remedies.results import Action
 

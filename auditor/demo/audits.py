@@ -14,8 +14,8 @@ from auditor.demo import samples
 from casebase import analyses, datasets, decisions, flags, projects, promotions, remedies, runs, uploads
 from casebase.access import OPERATOR, Conflict
 from casebase.models import UNDER_WAY, Decision, Flag, FlagState, Job, Project, Role, Run
-from casebase.models.remedies import RemedyOptions
 from casebase.reports import periods, records, schedules
+from casetrace.api.remedies import RemedyOptions
 from casetrace.data.readers import read_inputs
 from casetrace.data.schema import ReadOptions
 from casetrace.explanations import ExplainOptions

@@ -9,7 +9,7 @@ from casebase.models.base import Document, Evidence, FileDigest
 from casebase.models.decisions import Flag, Note
 from casebase.models.projects import NAME_LENGTH
 from casebase.models.runs import Run
-from casetrace.api.remedies import RemedyEvidence, RemedyOptions, Shift, Source  # noqa: F401
+from casetrace.api.remedies import RemedyEvidence, RemedyOptions
 from casetrace.remedies.results import Plan
 
 

@@ -16,7 +16,6 @@ import msgspec
 from django.db.models import QuerySet
 
 from casebase.access import actor_name
-from casebase.analyses import TraceResult
 from casebase.models import Entry, Flag, FlagState, Project, Promotion, Remedy
 from casebase.reports.content import (
     LISTED,
@@ -31,6 +30,7 @@ from casebase.reports.content import (
     Waits,
 )
 from casebase.reports.history import forced_among, promotions_until
+from casetrace.api.analyses import TraceResult
 from casetrace.recipes import Edits
 
 _STATES = {

@@ -9,7 +9,7 @@ from casebase import bundles, erasure, flags, ledger, remedies, runs
 from casebase.access import Conflict
 from casebase.ledger import keys, sequencer, triggers
 from casebase.models import Explanation
-from casebase.models.remedies import RemedyOptions
+from casetrace.api.remedies import RemedyOptions
 from casetrace.evidence.bundles import check_bundle
 from casetrace.evidence.signatures import PublicKey
 from casetrace.recipes import Edits

@@ -6,7 +6,7 @@ import pytest
 from casebase import analyses, datasets, exports, flags, promotions, remedies, runs, shards
 from casebase.access import Conflict, Forbidden
 from casebase.models import Flag, Remedy, Trial
-from casebase.models.remedies import RemedyOptions
+from casetrace.api.remedies import RemedyOptions
 from casetrace.errors import Refused
 from casetrace.recipes import Edits
 from tests.conftest import finish

@@ -10,8 +10,8 @@ from django.db import IntegrityError, transaction
 from casebase import analyses, erasure, flags, ledger, projects, promotions, remedies, shards
 from casebase.ledger import sequencer, triggers
 from casebase.models import Input, Note
-from casebase.models.remedies import RemedyOptions
 from casebase.verification import verify
+from casetrace.api.remedies import RemedyOptions
 from casetrace.recipes import Edits
 from tests.casebase.tampering import CHANGES
 from tests.conftest import finish

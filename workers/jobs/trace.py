@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from casebase import citations
-from casebase.analyses import Related, TracedInstance, TraceOrder, TraceResult
+from casebase.analyses import TraceOrder
 from casebase.leases import Lease
 from casebase.models import Flag
+from casetrace.api.analyses import Related, TracedInstance, TraceResult
 from casetrace.causes.results import Cause
 from casetrace.causes.trace import trace
 from workers.findings import conclude, traits_of

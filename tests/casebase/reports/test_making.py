@@ -9,11 +9,11 @@ import pytest
 from casebase import analyses, decisions, files, flags, ledger, projects, promotions, remedies, typeset
 from casebase.ledger import keys, triggers
 from casebase.models import FlagState, SigningKey, Tile
-from casebase.models.remedies import RemedyOptions
 from casebase.reports import documents, periods, records, tally
 from casebase.reports.content import Group, Groups, Outcome, Ratio
 from casebase.reports.layout import lay_out
 from casebase.reports.summary import summarise
+from casetrace.api.remedies import RemedyOptions
 from casetrace.data.readers import read_inputs
 from casetrace.explanations import ExplainOptions
 from casetrace.recipes import Edits
