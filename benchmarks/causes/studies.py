@@ -17,8 +17,12 @@ from casetrace.causes.flags import flag_margins
 from casetrace.causes.suspects import suspects
 from casetrace.causes.trace import trace
 from casetrace.recipes import Edits
-from casetrace.remedies.outcomes import Probes
+from casetrace.remedies.outcomes import Probes, answers, observe
+from casetrace.remedies.plans import search_plan
 from casetrace.remedies.remedy import remedy, try_edits
+from casetrace.remedies.results import Verdict
+from casetrace.remedies.trials import list_trials
+from casetrace.remedies.verdicts import judge
 
 ERRORS, REMOVALS, RANDOM_PLANS, CORRECT_FLAGS = 30, 50, 100, 12
 _FOLDS, _NOISE = 5, 0.1
@@ -74,13 +78,12 @@ def _stubborn_errors(subject: Subject) -> Array:
 def natural(folder: Path, number: int, seed: int) -> dict:
     subject = _clean(folder, "MNIST")
     flagged = _stubborn_errors(subject)[[number]]
-    probes = Probes(subject.labelled(flagged), subject.validation)
-    result = remedy(subject.parent(seed), subject.training, probes, subject.retrain, seed, budget=REMOVALS)
+    flags, top = subject.labelled(flagged), _traced(subject, seed, flagged, REMOVALS)
+    plan = search_plan(subject.parent(seed), subject.training, flags, subject.retrain, seed, budget=REMOVALS)
     return {
-        "trace": subject.right(subject.without(_traced(subject, seed, flagged, REMOVALS), seed), flagged).all(),
-        "plan": subject.right(subject.retrain(result.plan.edits, seed), flagged).all(),
-        "edits": len(result.plan.edits),
-        "verdict": result.verdict.verdict,
+        "trace": subject.right(subject.without(top, seed), flagged).all(),
+        "plan": subject.right(subject.retrain(plan.edits, seed), flagged).all(),
+        "edits": len(plan.edits),
     }
 
 
@@ -106,8 +109,26 @@ def random_plan(folder: Path, name: str, number: int) -> dict:
     pool = rows[subject.data.y[rows] == predictions[chosen]] if random.random() < 0.5 else rows
     edits = Edits(tuple(random.choice(pool, round(5 * 40 ** random.random()), replace=False).tolist()))
     probes = Probes(subject.labelled(errors[[chosen]]), subject.validation)
-    verdict = try_edits(parent, subject.training, edits, probes, subject.retrain, seed)
+    verdict = _verdict(subject, edits, probes, seed)
     return {"borderline": number % 2 == 1, "verdict": verdict.verdict, "reasons": verdict.reasons}
+
+
+def _verdict(subject: Subject, edits: Edits, probes: Probes, seed: int) -> Verdict:
+    """Controls can only turn `fixed` into `unstable` or back, so they are not trained for the other verdicts."""
+    parent, training = subject.parent(seed), subject.training
+    trials = list_trials(edits, training.labels, training.classes, training.rows, seed)
+    outcomes = [
+        observe(subject.retrain(trial.edits, trial.seed).deployed, probes, trial.seed, trial.kind)
+        for trial in trials
+        if trial.kind != "control"
+    ]
+    before, right = (
+        observe(parent.deployed, probes, seed, "unedited"),
+        answers(parent.deployed, training, edits, probes),
+    )
+    verdict = judge(before, outcomes, right)
+    settled = verdict.verdict in ("harmful", "not-fixed")
+    return verdict if settled else try_edits(parent, training, edits, probes, subject.retrain, seed)
 
 
 def correct_flag(folder: Path, number: int, seed: int) -> dict:

@@ -51,7 +51,7 @@ def _natural(ours: pd.DataFrame, theirs: pd.DataFrame | None) -> Iterator[dict]:
         row = {"seed": seed, "errors": len(runs), "plan": runs.plan.sum(), "trace's top 50": runs.trace.sum()}
         if theirs is not None:
             row |= {peer: int(theirs[theirs.seed == seed][peer].sum()) for peer in _PEERS}
-        yield row | _verdicts(runs)
+        yield row | {"median plan that fixes": runs.edits[runs.plan].median()}
 
 
 def tables(records: list[dict]) -> Iterator[str]:
