@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from casebase.models import Flag, Remedy
-from casebase.models.remedies import Source
+from casetrace.api.remedies import RemedyOptions
 from casetrace.causes.suspects import suspects
 from casetrace.networks.network import History
 from casetrace.networks.training import Trained
@@ -16,7 +16,7 @@ from workers.loading import LoadedRun
 from workers.sets import Sets
 from workers.training import retrain
 
-_SUSPECTS = 10_000
+_SUSPECTS = 100
 
 
 def find_plan(remedy: Remedy, parent: LoadedRun, progress: Progress) -> tuple[Plan, Trained | None]:
@@ -37,18 +37,21 @@ def find_plan(remedy: Remedy, parent: LoadedRun, progress: Progress) -> tuple[Pl
         recipe.seed if recipe else 0,
         budget=options.budget,
         action=options.action,
-        ranking=_ranking(options.source, flags, parent, progress),
+        ranking=_ranking(options, flags, parent, progress),
         progress=progress,
     )
     return plan, next((trained for edits, trained in tried if edits == plan.edits), None)
 
 
-def _ranking(source: Source, flags: Sequence[Flag], parent: LoadedRun, progress: Progress) -> list[int] | None:
+def _ranking(options: RemedyOptions, flags: Sequence[Flag], parent: LoadedRun, progress: Progress) -> list[int] | None:
     """None leaves it to the trace. Several flags take turns."""
+    source = options.source
     if source == "trace":
         return None
     if source == "suspects":
-        return [suspect.row for suspect in suspects(parent.history, parent.training, _SUSPECTS, progress)]
+        return [
+            suspect.row for suspect in suspects(parent.history, parent.training, options.budget or _SUSPECTS, progress)
+        ]
     sets = [Sets(parent, flag.decision) for flag in flags]
     rankings = [one.neighbours() if source == "neighbours" else one.ranked(source) for one in sets]
     return [row for row in dict.fromkeys(chain.from_iterable(zip_longest(*rankings))) if row is not None]

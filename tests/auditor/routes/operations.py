@@ -1,0 +1,3 @@
+from tests.auditor.walk import EVERYONE, READERS, Visit
+
+VISITS = [Visit("GET", "/readyz", EVERYONE), Visit("GET", "/metrics", READERS, token=True)]
