@@ -1,0 +1,95 @@
+"""Ten times the instances, the checkpoints or the decisions. Each command runs its own jobs, in one process."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from tests.service.stack import Stack, program
+
+_FILE_OF_DECISIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Cost:
+    command: str
+    seconds: float
+    gigabytes: float
+    largest_line: int
+
+    def __str__(self) -> str:
+        size = f", {self.largest_line:,} B" if self.command == "explain" else ""
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB{size}"
+
+
+def _cost(stack: Stack, *arguments: object) -> Cost:
+    command, started = [program("casetrace"), *map(str, arguments), "--json"], time.perf_counter()
+    with (stack.folder / "command.log").open("w") as log:
+        process = subprocess.Popen(command, env=stack.env, stdout=subprocess.PIPE, stderr=log)
+    assert process.stdout
+    largest = max(map(len, process.stdout), default=0)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, stack.log("command")
+    return Cost(str(arguments[0]), time.perf_counter() - started, usage.ru_maxrss / 1e6, largest)
+
+
+def _table(path: Path, rows: int, seed: int) -> Path:
+    """16 numbers, 3 categories, and one of 4 labels that depends on them, with noise."""
+    random, rule = np.random.default_rng(seed), np.random.default_rng(0).normal(size=(16, 4))
+    parts = []
+    for _ in range(0, rows, 1000):
+        numbers = random.normal(size=(1000, 16)).round(3)
+        words = np.array(["north", "south", "east", "west"])[random.integers(0, 4, (3, 1000))]
+        labels = np.array(list("abcd"))[(numbers @ rule + random.normal(size=(1000, 4))).argmax(1)]
+        parts.append(pa.table([*numbers.T, *words, labels], [*(f"x{n}" for n in range(19)), "label"]))
+    csv.write_csv(pa.concat_tables(parts), path)
+    return path
+
+
+def _loop(stack: Stack, rows: int, epochs: int) -> Iterator[Cost]:
+    yield _cost(stack, "dataset", "add", _table(stack.folder / "table.csv", rows, 1), "--name", "table")
+    yield _cost(stack, "train", "table", "--name", "run", "--epochs", epochs, "--batch-size", 1024)
+    yield _cost(stack, "explain", "run", queries := _table(stack.folder / "queries.csv", 1000, 2))
+    decision = stack.cli("explain", "run", queries)[0]
+    other = decision["twin"]["unlike"]["label"]
+    flag = stack.cli("flag", decision["decision"], "--expected", other, "--reason", "Timing")["flag"]
+    yield _cost(stack, "trace", flag)
+    yield _cost(stack, "verify")
+
+
+def _decisions(stack: Stack, times: int) -> Iterator[Cost]:
+    stack.cli("dataset", "add", _table(stack.folder / "table.csv", 20_000, 1), "--name", "table")
+    stack.cli("train", "table", "--name", "run")
+    costs = [
+        _cost(stack, "explain", "run", _table(stack.folder / "queries.csv", _FILE_OF_DECISIONS, 2 + seed))
+        for seed in range(times)
+    ]
+    peak, largest = max(cost.gigabytes for cost in costs), max(cost.largest_line for cost in costs)
+    yield Cost("explain", sum(cost.seconds for cost in costs), peak, largest)
+    yield _cost(stack, "report", "--out", stack.folder / "report.pdf")
+    yield _cost(stack, "verify")
+
+
+STUDIES: dict[str, Callable[[Stack, int], Iterator[Cost]]] = {
+    "instances": lambda stack, times: _loop(stack, 400_000 * times, 5),
+    "checkpoints": lambda stack, times: _loop(stack, 100_000, 10 * times),
+    "decisions": _decisions,
+}
+
+
+def compare(study: str, *, celery: bool) -> Iterator[tuple[str, str, str, str]]:
+    costs = []
+    for times in (1, 10):
+        with Stack(celery=celery, CASETRACE_HEAD_START="0") as stack:
+            stack.prepare()
+            stack.cli("run", "list")
+            costs.append(list(STUDIES[study](stack, times)))
+    for small, large in zip(*costs, strict=True):
+        growth = f"{large.seconds / small.seconds:.1f}x, {large.gigabytes / small.gigabytes:.1f}x"
+        yield f"`{small.command}`", str(small), str(large), growth
