@@ -114,8 +114,12 @@ def interrupt(among: QuerySet[Job]) -> bool:
     return any_ran
 
 
+def right_to_control(job: Job, by: Actor) -> Right:
+    return Right.REVIEW if job.author == by else Right.BUILD
+
+
 def _require_control(job: Job, by: Actor) -> None:
-    require(by, Right.REVIEW if job.author == by else Right.BUILD, job.project)
+    require(by, right_to_control(job, by), job.project)
 
 
 def wake() -> None:

@@ -5,4 +5,6 @@ from django.db import migrations
 
 
 class Migration(migrations.Migration):
-    operations = [migrations.RunPython(lambda *_: call_command("createcachetable"), migrations.RunPython.noop)]
+    operations = [
+        migrations.RunPython(lambda *_: call_command("createcachetable", verbosity=0), migrations.RunPython.noop)
+    ]

@@ -11,6 +11,8 @@ from django.utils.html import format_html, format_html_join
 
 from auditor.web.pages import link
 from auditor.web.paging import Page
+from casebase import jobs
+from casebase.models import Job
 from casetrace.data.schema import Schema
 
 register = template.Library()
@@ -105,6 +107,11 @@ def pager(context: Context, page: Page[Any], target: str = "", path: str = "", a
 def empty(content: str, picture: str, title: str) -> str:
     """What an empty list says, and what to do next."""
     return format_html('<div class="empty">{}<h2>{}</h2>{}</div>', icon(picture), title, content)
+
+
+@register.simple_tag(takes_context=True)
+def may_control(context: Context, job: Job) -> bool:
+    return jobs.right_to_control(job, context["user"]) in context["request"].rights
 
 
 @register.simple_tag

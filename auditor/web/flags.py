@@ -69,7 +69,7 @@ def show(request: Visit, flag: UUID) -> HttpResponse:
         "reviewers": _reviewers(project),
         "traces": [
             (trace, analyses.read_traits(trace.traits))
-            for trace in analyses.traces_of(found).select_related("traits")[:3]
+            for trace in analyses.traces_of(found).select_related("traits")[:2]
         ],
         "tracing": project.jobs.filter(kind="trace", state__in=UNDER_WAY, order__contains=str(flag)).first(),
         "remedies": project.remedy_set.filter(flag_ids__contains=str(flag)).select_related("job").order_by("-id"),

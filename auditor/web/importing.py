@@ -1,5 +1,6 @@
 """Uploading a file, seeing what was read from it, and importing it."""
 
+import re
 from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any, get_args
@@ -11,6 +12,8 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
 
 from auditor.web.forms import Lines, Pairs, choices, filled
 from auditor.web.pages import Visit, action, go, page, valid
@@ -85,6 +88,17 @@ class ReadingForm(forms.Form):
         return filled(ReadOptions, form | {"header": not form["no_header"], "image_size": size})
 
 
+def _linked(text: str) -> SafeString:
+    """Turn each --option that a reader names into a link to its field."""
+
+    def to_field(found: re.Match[str]) -> str:
+        fields = ReadingForm.base_fields.items()
+        name = next((name for name, field in fields if found[0] in str(field.help_text).split()), None)
+        return f'<a href="#id_{name}" data-focus>{found[0]}</a>' if name else found[0]
+
+    return mark_safe(re.sub(r"--[a-z]+(-[a-z]+)?", to_field, escape(text)))
+
+
 @page(Right.BUILD)
 def new(request: Visit) -> HttpResponse:
     return render(request, "datasets/upload.html", {"limit": settings.CASETRACE_MAX_UPLOAD})
@@ -111,6 +125,8 @@ def preview(request: Visit, upload: UUID) -> HttpResponse:
         "name": PurePosixPath(found.name).name.split(".")[0],
         "job": job,
         "preview": seen,
+        "notes": [_linked(note) for note in (seen.notes if seen else ())],
+        "error": _linked(job.error),
         "columns": [(column, [row.values[place] for row in seen.rows[:5]]) for place, column in columns if seen],
         "form": ReadingForm.showing(options),
         "adjusted": options != ReadOptions(),

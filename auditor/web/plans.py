@@ -32,7 +32,7 @@ Changes = dict[int, str | None]
 
 SIZE = 60
 _SOURCES = {
-    "trace": "The trace (recommended)",
+    "trace": "The trace",
     "neighbours": "The most similar cases",
     "longitudinal": "The positive set",
     "strict": "The strict set",

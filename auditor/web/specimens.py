@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlencode
 
 import numpy as np
 
@@ -111,6 +112,12 @@ class Listing:
     specimens: Sequence[Specimen]
     headings: Sequence[str] = ()
     tickable: bool = False
+    run: Run | None = None
+    """Links lead to the instances as this run saw them."""
+
+    @property
+    def query(self) -> str:
+        return f"?{urlencode({'run': self.run.name})}" if self.run else ""
 
     @property
     def columns(self) -> list[str]:

@@ -61,7 +61,7 @@ def data_map(request: Visit, run: str) -> HttpResponse:
     listed = places[start : start + _SIZE]
     shown = specimens.of_rows(found.version, index.rows[listed])
     for one, place in zip(shown, listed, strict=True):
-        one.notes = (percent(float(confidence[place])), f"\N{PLUS-MINUS SIGN}{variability[place]:.0%}")
+        one.notes = (f"{percent(float(confidence[place]))} \N{PLUS-MINUS SIGN} {variability[place]:.0%}",)
     side, fullest = 100 / _BINS, math.log1p(counts.max())
     context = {
         "run": found,
@@ -77,7 +77,7 @@ def data_map(request: Visit, run: str) -> HttpResponse:
         "region": region,
         "sizes": {name: int(np.count_nonzero(held)) for name, held in regions.items()},
         "page": Page(shown, start, _SIZE, len(places)),
-        "listing": specimens.Listing(found.dataset, shown, ("Confidence", "Variability")),
+        "listing": specimens.Listing(found.dataset, shown, ("Confidence and variability",), run=found),
     }
     return render(request, "runs/map.html", context)
 
@@ -101,7 +101,7 @@ def suspects(request: Visit, run: str) -> HttpResponse:
         for one, suspect in zip(shown, part.items, strict=True):
             one.notes = (format_html("\N{RIGHTWARDS ARROW} {}", label(found.dataset.schema, suspect.suggested)),)
             one.tick = f"{suspect.row}:{suspect.suggested}"
-        listing = specimens.Listing(found.dataset, shown, ("Suggested",), tickable=Right.REVIEW in request.rights)
+        listing = specimens.Listing(found.dataset, shown, ("Suggested",), Right.REVIEW in request.rights, found)
         context |= {"page": part, "listing": listing}
     return render(request, "runs/suspects.html", context)
 

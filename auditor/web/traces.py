@@ -54,7 +54,8 @@ def start(request: Visit) -> HttpResponse:
         return go_to(
             request, f"{link(request.project, 'remedy-new')}?{urlencode([('flag', one.pk) for one in chosen])}"
         )
-    return go(request, "job", analyses.start_trace(chosen, by=request.user, top=TOP).pk)
+    latest = max((flag.decision.run for flag in chosen), key=lambda run: run.pk)
+    return go(request, "job", analyses.start_trace(chosen, by=request.user, top=TOP, run=latest).pk)
 
 
 @page()
@@ -76,7 +77,7 @@ def show(request: Visit, trace: UUID) -> HttpResponse:
         "schema": found.run.dataset.schema,
         "flags": flags.with_lines(project, list(pooled)),
         "page": part,
-        "listing": specimens.Listing(found.run.dataset, shown, HEADINGS, tickable=Right.REVIEW in request.rights),
+        "listing": specimens.Listing(found.run.dataset, shown, HEADINGS, Right.REVIEW in request.rights, found.run),
         "related": list(zip(related, queue.lines_by_id(project, [one.decision for one in related]), strict=True)),
     }
     return render(request, "flags/trace.html", context | traits_in(found.traits))

@@ -11,7 +11,7 @@ def test_the_queue_is_worked_through_by_keyboard(visitor, loans):
     visitor.check()
 
     def press(key):
-        with page.expect_navigation():
+        with page.expect_event("load"):
             page.keyboard.press(key)
 
     for key in "cjjjk":

@@ -1,8 +1,11 @@
 """The whole loop, with no terminal. Every page on the way is checked with axe-core."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from casebase import runs
 from casebase.models import Decision, Remedy
 from tests import samples
 
@@ -50,8 +53,9 @@ def flag_the_wronged(visitor):
         page.get_by_label("Why").fill("A like case would be decided otherwise.")
         visitor.press("Raise the flag")
     page.get_by_label("Negative set").check()
-    expect(page.locator("#set")).to_contain_text("1–10 of")  # noqa: RUF001
-    expect(page.locator("#set")).not_to_contain_text("the same prediction")
+    expect(page.locator("#set")).to_contain_text(re.compile("another prediction|disagreed"))
+    page.get_by_label("Epsilon").fill("1")
+    expect(page.locator("#set")).to_contain_text(f"{len(runs.training_rows(decision.run))} training instances")
     page.locator("#set").get_by_role("link", name="More").click()
     expect(page.locator("#set")).to_contain_text("11–")  # noqa: RUF001
     expect(page.get_by_label("Negative set")).to_be_checked()
