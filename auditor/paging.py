@@ -36,7 +36,7 @@ def start_of(cursor: str | None) -> int:
 def only(ordered: QuerySet[M], keys: list[object]) -> QuerySet[M]:
     """Drop the conditions, which these rows are known to meet and which could be slow to test again."""
     page = ordered.all()
-    page.query.clear_where()  # type: ignore[attr-defined]
+    page.query.clear_where()
     return page.filter(pk__in=keys)
 
 

@@ -1,5 +1,6 @@
 """Records as the JSON that the command line prints and the API returns. The shapes are in `casetrace.api`."""
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -38,7 +39,8 @@ from casetrace.api.runs import PromotionSummary, RunDetail, RunSummary
 from casetrace.recipes import Edits
 
 _LISTS = {"suspects": "instances", "regression": "flags"}
-_read_explanation = msgspec.json.Decoder(explanations.Explanation).decode
+_WITHHELD = "Your role does not let you see training instances, so none are listed."
+_in_parts = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def _name(user: User | None) -> str | None:
@@ -138,33 +140,44 @@ def of_explanation(explanation: Explanation) -> dict[str, Any]:
     return {"decision": str(explanation.decision_id), **explanation.result_json}
 
 
-def of_decisions(decisions: QuerySet[Decision]) -> list[DecisionSummary]:
-    """Take one query and make no model instances, since a batch has thousands."""
+def of_decisions(decisions: QuerySet[Decision], *, with_instances: bool) -> list[DecisionSummary]:
+    """Summaries to encode. A batch has thousands, so each explanation's parts stay the JSON that they are stored as."""
     rows = decisions.values_list(
         *("id", "run__name", "job", "input__reference", "production_label", "outcome", "review", "author__username"),
-        *("created", "job__state", "job__error", Length("input__salt"), Cast("explanation__result_json", TextField())),
+        *("created", "job__state", "job__error", Length("input__salt"), "explanation__prediction"),
+        Cast("explanation__result_json", TextField()),
     )
-    return [_of_decision(*row) for row in rows]
+    read = _in_parts if with_instances else _without_instances
+    return [_of_decision(row, read(stored) if stored else {}) for *row, stored in rows]
 
 
-def _of_decision(*row: Any) -> DecisionSummary:
-    id, run, job, reference, production, outcome, review, author, created, job_state, error, salted, stored = row
-    result = _read_explanation(stored) if stored else None
+def _without_instances(stored: str) -> dict[str, Any]:
+    """Rows and distances would let a submitter, who chooses the queries, work out the instances' values."""
+    whole = msgspec.json.decode(stored, type=explanations.Explanation)
+    return vars(whole) | {
+        "longitudinal": whole.longitudinal and replace(whole.longitudinal, top=()),
+        "strict": whole.strict and replace(whole.strict, top=()),
+        "twin": replace(whole.twin, neighbours=(), unlike=None, note=_WITHHELD),
+    }
+
+
+def _of_decision(row: list[Any], explanation: dict[str, Any]) -> DecisionSummary:
+    id, run, job, reference, production, outcome, review, author, created, job_state, error, salted, prediction = row
     failed = job_state == JobState.FAILED
     return DecisionSummary(
         decision=id,
-        state="erased" if not salted else "explained" if result else "failed" if failed else "pending",
+        state="erased" if not salted else "explained" if explanation else "failed" if failed else "pending",
         run=run,
         job=job,
         reference=reference,
         production_label=production,
-        mismatch=production != result.prediction if result and production is not None else None,
+        mismatch=None if None in (production, prediction) else production != prediction,
         outcome=outcome,
         review=review,
         submitted_by=author,
         created=created,
         error=error if failed else None,
-        **(vars(result) if result else {}),
+        **explanation,
     )
 
 

@@ -52,7 +52,7 @@ def _matching(instances: Instances, selection: Selection) -> Mask:
         tests.append(pc.match_substring(instances.ids, selection.id, ignore_case=True))  # type: ignore[arg-type]
     if selection.value or selection.low or selection.high:
         tests += _column_tests(instances, selection)
-    return np.all([test.fill_null(False).to_numpy() for test in tests], axis=0)
+    return np.asarray(np.all([test.fill_null(False).to_numpy() for test in tests], axis=0))
 
 
 def _column_tests(instances: Instances, selection: Selection) -> list[Any]:

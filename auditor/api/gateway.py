@@ -15,6 +15,6 @@ class ApiErrorTask(ErrorTask):
         error = request.error
         body = failure(error.code, f"{error.reason}: {error.body}")
         self.status, self.content_length = f"{error.code} {error.reason}", len(body)
-        self.response_headers.append(("Content-Type", "application/json"))
-        self.set_close_on_finish()  # type: ignore[attr-defined]
+        self.response_headers = [("Content-Type", "application/json")]
+        self.set_close_on_finish()
         return self.write(body)

@@ -73,7 +73,7 @@ class _Shapes:
 def _docstrings(kind: type) -> dict[str, str]:
     found = {}
     for base in filter(is_dataclass, reversed(kind.__mro__)):
-        for field, after in pairwise(_classes(base.__module__)[base.__name__].body):  # type: ignore[union-attr]
+        for field, after in pairwise(_classes(base.__module__)[base.__name__].body):
             match field, after:
                 case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
                     found[name] = " ".join(text.split())

@@ -1,8 +1,9 @@
 """From a request's body and query string to dataclasses."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from django.core.files.uploadedfile import UploadedFile
@@ -13,9 +14,13 @@ from auditor.api.errors import TooLarge, WrongMediaType
 from casetrace.errors import Refused
 
 T = TypeVar("T")
+if TYPE_CHECKING:
+    Posted = UploadedFile[bytes]
+else:
+    Posted = UploadedFile
 
 BODY_BYTES = 64 << 20
-_info = cache(type_info)
+_info: Callable[[Any], Type] = cache(type_info)
 
 
 def check_length(request: HttpRequest, limit: int) -> None:
@@ -90,7 +95,7 @@ def check_query(query: QueryDict, known: frozenset[str]) -> None:
             raise Refused(f'The parameter "{name}" holds a null character.')
 
 
-def file_of(request: HttpRequest, limit: int) -> UploadedFile:
+def file_of(request: HttpRequest, limit: int) -> Posted:
     check_length(request, limit)
     if request.content_type != "multipart/form-data":
         raise WrongMediaType("Send the file as multipart/form-data, in a part named `file`.")

@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from math import inf
 from types import UnionType
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, get_origin, get_type_hints
 
@@ -62,7 +61,7 @@ class Endpoint:
     idempotent: bool = False
     """It honours an Idempotency-Key."""
     limit: int | None = None
-    """The most bytes that its `file` may have, if fewer than an upload may."""
+    """The most bytes that its `file` may have, in place of an upload's limit."""
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -119,7 +118,7 @@ class Endpoint:
             case "query":
                 return parsing.query_of(call.request.GET, kind)
             case "file":
-                return parsing.file_of(call.request, min(self.limit or inf, settings.CASETRACE_MAX_UPLOAD))
+                return parsing.file_of(call.request, self.limit or settings.CASETRACE_MAX_UPLOAD)
             case "content":
                 return parsing.content_of(call.request)
         if get_origin(kind) is Literal:

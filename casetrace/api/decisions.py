@@ -10,6 +10,8 @@ from msgspec import Meta
 from casetrace.explanations import ExplainerSet, ExplainOptions, TwinCases, Weighting
 
 MAX_BATCH = 100_000
+MAX_LISTED = MAX_BATCH * ExplainOptions.top
+"""The most that a batch's size times its `top` may be, which bounds the answer."""
 
 
 @dataclass(frozen=True, kw_only=True)

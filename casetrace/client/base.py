@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,10 +40,15 @@ class Base:
         return self.transport.call("PUT", path, result, body=body)
 
     def _list(self, path: str, item: type[T], query: Query | None = None) -> Iterator[T]:
-        """Fetch each page when it is needed."""
+        """Fetch each page when it is needed. A `limit` bounds the whole list."""
+        asked: dict[str, Any] = dict(query or {})
+        limit = asked.pop("limit", None)
+        return islice(self._pages(path, item, asked | {"limit": min(limit or PAGE, PAGE)}), limit)
+
+    def _pages(self, path: str, item: type[T], query: Query) -> Iterator[T]:
         kind, cursor = Page[item], None  # type: ignore[valid-type]
         while True:
-            page = self._get(path, kind, **{"limit": PAGE, **(query or {}), "cursor": cursor})
+            page = self._get(path, kind, **query, cursor=cursor)
             yield from page.results
             if (cursor := page.next) is None:
                 return

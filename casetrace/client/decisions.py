@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from casetrace.api.decisions import (
+    MAX_LISTED,
     Assignment,
     Batch,
     CommentSummary,
@@ -76,8 +77,9 @@ class Decisions(Base):
     ) -> list[DecisionSummary]:
         """Take inputs, Submissions or a DataFrame. Each 32 MiB or 2,000 go in one request, which is all or none."""
         rows: Any = inputs
+        rows = rows.to_dict("records") if hasattr(rows, "columns") else rows
         key, accepted = key or uuid4().hex, []
-        for number, batch in enumerate(_batches(rows.to_dict("records") if hasattr(rows, "columns") else rows)):
+        for number, batch in enumerate(_batches(rows, min(MAX_LIMIT, MAX_LISTED // max(options.get("top", 1), 1)))):
             body = {"decisions": batch, **options}
             accepted += self.transport.call(
                 "POST", "decisions/batch/", Batch, body=body, key=f"{key}-{number}"
@@ -97,7 +99,7 @@ class Decisions(Base):
         found = {one.decision: one for one in accepted}
         for job in dict.fromkeys(one.job for one in accepted if one.state in ("pending", "failed")):
             self.wait(job)
-            found |= {one.decision: one for one in self.decisions(job=job, limit=MAX_LIMIT)}
+            found |= {one.decision: one for one in self.decisions(job=job)}
         return [found[one.decision] for one in accepted]
 
     def decision(self, decision: Id) -> DecisionSummary:
@@ -170,13 +172,13 @@ def _infinite(value: Any) -> bool:
     return isinstance(value, float | np.floating) and math.isinf(value)
 
 
-def _batches(inputs: Iterable[object]) -> Iterator[list[msgspec.Raw]]:
+def _batches(inputs: Iterable[object], most: int) -> Iterator[list[msgspec.Raw]]:
     batch: list[msgspec.Raw] = []
     size = 0
     for one in inputs:
         fields = vars(one) if isinstance(one, Submission) else {"input": one}
         encoded = encode(fields | {"input": _record(fields["input"])})
-        if batch and (len(batch) == MAX_LIMIT or size + len(encoded) > _BATCH_BYTES):
+        if batch and (len(batch) == most or size + len(encoded) > _BATCH_BYTES):
             yield batch
             batch, size = [], 0
         batch.append(msgspec.Raw(encoded))

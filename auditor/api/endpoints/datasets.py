@@ -1,12 +1,12 @@
 """Uploads, datasets, versions and instances."""
 
 import numpy as np
-from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 
 from auditor import spreadsheets, summaries
 from auditor.api.calls import Call
+from auditor.api.parsing import Posted
 from auditor.api.routing import delete, get, post
 from auditor.paging import start_of
 from casebase import browsing, datasets, shards, uploads
@@ -28,7 +28,7 @@ from casetrace.data.schema import ReadOptions
 
 
 @post("projects/{project}/uploads/", Right.BUILD, status=201)
-def upload_file(call: Call, file: UploadedFile) -> UploadSummary:
+def upload_file(call: Call, file: Posted) -> UploadSummary:
     """Upload a file to import, validate or evaluate on. It is kept until it has been used, or for a day."""
     return summaries.of_upload(uploads.receive(call.project, file.name or "file", file, by=call.user))
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
 from auditor import spreadsheets, summaries
 from auditor.api.calls import Call
-from auditor.api.parsing import part
+from auditor.api.parsing import Posted, part
 from auditor.api.routing import get, post, put
 from auditor.filters import DecisionFilter
 from auditor.input_files import FILE_BYTES, read_upload
@@ -18,6 +18,7 @@ from casebase import decisions, jobs
 from casebase.access import Right
 from casebase.models import Decision, Run
 from casetrace.api.decisions import (
+    MAX_LISTED,
     Batch,
     Deciding,
     DecisionSummary,
@@ -33,7 +34,6 @@ from casetrace.errors import Refused
 from casetrace.explanations import ExplainOptions
 
 _KEY_LENGTH = 255
-_WITHHELD = "Your role does not let you see training instances, so none are listed."
 
 
 @post("projects/{project}/decisions/", Right.SUBMIT, status=201, waits=True, idempotent=True)
@@ -52,7 +52,7 @@ def submit_batch(call: Call, body: NewBatch) -> Batch:
 
 
 @post("projects/{project}/decisions/file/", Right.SUBMIT, status=201, waits=True, idempotent=True, limit=FILE_BYTES)
-def submit_file(call: Call, query: Deciding, file: UploadedFile) -> Batch:
+def submit_file(call: Call, query: Deciding, file: Posted) -> Batch:
     """Decide on each input in a file. A label column is kept as the known outcome."""
     run = _run_for(call, query)
     reading = read_upload(file, run.dataset.schema)
@@ -91,6 +91,8 @@ def _submit(
     key = call.request.META.get("HTTP_IDEMPOTENCY_KEY")
     if key is not None and not 1 <= len(key) <= _KEY_LENGTH:
         raise Refused(f"An Idempotency-Key has 1 to {_KEY_LENGTH} characters.")
+    if len(instances) * how.top > MAX_LISTED:
+        raise Refused(f"With a top of {how.top}, send up to {MAX_LISTED // how.top:,} inputs at a time.")
     options = part(ExplainOptions, how)
     submitted = decisions.submit_decisions(
         run, instances, options, by=call.user, references=references, production_labels=production_labels, key=key
@@ -100,37 +102,25 @@ def _submit(
         deadline = time.monotonic() + seconds
         for decision in firsts.values():
             jobs.wait(decision.job, deadline - time.monotonic())
-    found = {one.decision: one for one in summaries.of_decisions(Decision.objects.filter(job__in=firsts))}
+    found = {one.decision: one for one in _summaries(call, Decision.objects.filter(job__in=firsts))}
     if any(one.state in ("pending", "failed") for one in found.values()):
         call.status = 202
-    return _as_seen_by(call, [found[decision.pk] for decision in submitted])
+    return [found[decision.pk] for decision in submitted]
 
 
-def _as_seen_by(call: Call, found: list[DecisionSummary]) -> list[DecisionSummary]:
-    return found if Right.READ in call.rights else [_without_instances(one) for one in found]
-
-
-def _without_instances(one: DecisionSummary) -> DecisionSummary:
-    """Rows and distances would let a submitter, who chooses the queries, work out the instances' values."""
-    if one.twin is None:
-        return one
-    return replace(
-        one,
-        longitudinal=one.longitudinal and replace(one.longitudinal, top=()),
-        strict=one.strict and replace(one.strict, top=()),
-        twin=replace(one.twin, neighbours=(), unlike=None, note=_WITHHELD),
-    )
+def _summaries(call: Call, chosen: QuerySet[Decision]) -> list[DecisionSummary]:
+    return summaries.of_decisions(chosen, with_instances=Right.READ in call.rights)
 
 
 def _summary(call: Call, decision: Decision) -> DecisionSummary:
-    return _as_seen_by(call, summaries.of_decisions(Decision.objects.filter(pk=decision.pk)))[0]
+    return _summaries(call, Decision.objects.filter(pk=decision.pk))[0]
 
 
 @get("projects/{project}/decisions/", None, filters=DecisionFilter)
 def list_decisions(call: Call) -> Page[DecisionSummary]:
     """List decisions with their explanations. A submitter sees only their own."""
     shown, following = call.page_rows(call.visible(Decision))
-    return Page(_as_seen_by(call, summaries.of_decisions(shown)), following)
+    return Page(_summaries(call, shown), following)
 
 
 @get("projects/{project}/decisions.csv", None, filters=DecisionFilter, produces="text/csv")

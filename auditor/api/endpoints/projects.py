@@ -105,7 +105,7 @@ def issue_token(call: Call, body: NewToken) -> TokenSummary:
     if body.user not in (None, call.user.username):
         call.require(Right.MANAGE)
     user = call.user if body.user is None else call.member(body.user).user
-    expires = min(filter(None, (body.expires, call.token and call.token.expires)), default=None)
+    expires = min(filter(None, (body.expires, call.token.expires if call.token else None)), default=None)
     return summaries.of_token(*projects.issue_token(call.project, user, body.name, by=call.user, expires=expires))
 
 

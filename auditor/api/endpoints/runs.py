@@ -102,4 +102,4 @@ def list_citing_decisions(call: Call, run: Run, row: int, query: Citing) -> Page
     browsing.check_row(run.dataset, row)
     citing = citations.with_neighbour if query.within == "neighbours" else citations.with_positive_member
     shown, following = call.page_rows(call.visible(Decision).filter(id__in=citing(run, row).values("decision")))
-    return Page(summaries.of_decisions(shown), following)
+    return Page(summaries.of_decisions(shown, with_instances=True), following)

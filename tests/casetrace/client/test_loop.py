@@ -16,7 +16,7 @@ from casebase.models import Decision, Job
 from casetrace import Architecture, Client, Recipe, Refused
 from casetrace.api.decisions import Submission
 from casetrace.api.evidence import NewErasure
-from casetrace.client import RequestRefused, decisions
+from casetrace.client import RequestRefused, base, decisions
 from casetrace.data.pictures import png
 from casetrace.recipes import Edits
 from tests import samples
@@ -61,9 +61,11 @@ def test_a_table_goes_from_file_to_promoted_fix(connect, worker, tmp_path, monke
     owner.promote(run.run)
 
     monkeypatch.setattr(decisions, "MAX_LIMIT", 8)
+    monkeypatch.setattr(base, "PAGE", 5)
     made = engineer.decide_all(pd.read_csv(queries), key="all")
     assert engineer.decide_all(pd.read_csv(queries), key="all") == made
     assert [one.twin for one in engineer.decide_file(queries).decisions] == [one.twin for one in made]
+    assert [one.decision for one in engineer.decisions(order="oldest", limit=3)] == [one.decision for one in made[:3]]
     one = production.decide({"income": np.float32(80), "debt": np.nan, "region": "north"}, production_label="grant")
     assert (one.mismatch, production.input(one.decision)["debt"]) == (one.prediction != "grant", None)
     assert production.record_outcome(one.decision, "grant").outcome == "grant"
