@@ -43,6 +43,11 @@ def _order(*names: str, help_text: str = "Newest first by default.") -> ChoiceFi
     return ChoiceFilter(choices=[(name, name) for name in names], method="ordered", help_text=help_text)
 
 
+def _of_inputs(decisions: QuerySet[Any], chosen: Q) -> QuerySet[Any]:
+    """Go from the inputs to their decisions. Asked the other way round, SQLite reads every decision."""
+    return decisions.filter(pk__in=Input.objects.filter(chosen).values("decisions"))
+
+
 class Listing(FilterSet):  # type: ignore[misc]
     since = IsoDateTimeFilter("created", "gte", help_text="From this moment, or the start of this day.")
     until = IsoDateTimeFilter("created", "lt", help_text="Before this moment, or the start of this day.")
@@ -79,10 +84,10 @@ class DecisionFilter(Listing):
     order = _order(*_ORDERS, help_text="Newest first by default. `doubtful` puts the lowest confidence first.")
 
     def searched(self, rows: QuerySet[Any], _: str, text: str) -> QuerySet[Any]:
-        return rows.filter(input__in=Input.objects.filter(reference__icontains=text))
+        return _of_inputs(rows, Q(reference__icontains=text))
 
     def referenced(self, rows: QuerySet[Any], _: str, text: str) -> QuerySet[Any]:
-        return rows.filter(input__in=Input.objects.filter(reference=text))
+        return _of_inputs(rows, Q(reference=text))
 
 
 class FlagFilter(Listing):

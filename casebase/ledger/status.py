@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet, UUIDField, Value
+from django.db.models.functions import Coalesce
 
 from casebase.access import Actor, Right, require
 from casebase.ledger.sequencer import Unsealable, seal, unsealed
@@ -34,4 +35,6 @@ def sealed_state() -> LedgerState:
 def entries_of(project: Project, *, by: Actor) -> QuerySet[Entry]:
     """The project's entries and the changes of key, newest first."""
     require(by, Right.READ, project)
-    return Entry.objects.filter(Q(project=project) | Q(project=None)).order_by("-id")
+    # Given an OR, SQLite would gather and sort all of the project's entries for each page.
+    owner = Coalesce("project", Value(project.pk, UUIDField()), output_field=UUIDField())
+    return Entry.objects.alias(owner=owner).filter(owner=project.pk).order_by("-id")

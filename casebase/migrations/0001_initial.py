@@ -19,12 +19,9 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("salt", models.BinaryField()),
-                ("reference", models.CharField(db_index=True, max_length=200)),
+                ("reference", models.CharField(max_length=200)),
                 ("values", models.BinaryField()),
             ],
-            options={
-                "abstract": False,
-            },
         ),
         migrations.CreateModel(
             name="Seal",
@@ -1213,6 +1210,10 @@ class Migration(migrations.Migration):
             model_name="job",
             index=models.Index(fields=["project", "id"], name="casebase_jo_project_e4e9ac_idx"),
         ),
+        migrations.AddIndex(
+            model_name="input",
+            index=models.Index(fields=["reference", "id"], name="casebase_in_referen_ea5050_idx"),
+        ),
         migrations.AddConstraint(
             model_name="factory",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_factory_per_name"),
@@ -1245,11 +1246,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="decision",
-            index=models.Index(fields=["project", "id"], name="casebase_de_project_cc07d9_idx"),
+            index=models.Index(fields=["project", "id", "run"], name="casebase_de_project_0c8121_idx"),
         ),
         migrations.AddIndex(
             model_name="decision",
-            index=models.Index(fields=["project", "review", "id"], name="casebase_de_project_4c9d64_idx"),
+            index=models.Index(fields=["project", "review", "id", "run"], name="casebase_de_project_74312b_idx"),
         ),
         migrations.AddIndex(
             model_name="decision",

@@ -17,10 +17,13 @@ REFERENCE_LENGTH = 200
 class Input(Erasable):
     blank = {"reference": "", "values": b""}
 
-    reference = models.CharField(max_length=REFERENCE_LENGTH, db_index=True)
+    reference = models.CharField(max_length=REFERENCE_LENGTH)
     """The caller's own name for the decision."""
     values = models.BinaryField()
     """A table's row as JSON, or an array's bytes."""
+
+    class Meta:
+        indexes = (models.Index(fields=("reference", "id")),)
 
     def content(self) -> bytes:
         return compact_json(self.reference).encode() + bytes(self.values)
@@ -54,9 +57,10 @@ class Decision(Evidence):
     review = models.CharField(max_length=16, choices=Review, default=Review.UNREVIEWED)
 
     class Meta:
+        # The fields after the id let a filter be answered from the index alone.
         indexes = (
-            models.Index(fields=("project", "id")),
-            models.Index(fields=("project", "review", "id")),
+            models.Index(fields=("project", "id", "run")),
+            models.Index(fields=("project", "review", "id", "run")),
             models.Index(fields=("project", "review", "created")),
         )
         constraints = (
