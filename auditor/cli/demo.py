@@ -32,3 +32,13 @@ def demo(host: str, port: int, no_serve: bool) -> Output | None:
     click.echo(signing_in.text)
     serving.serve(server)
     return None
+
+
+@command(database=False)
+def sample() -> Output:
+    """Write a generated loan table and new applications here, to try the commands on."""
+    from auditor.demo import samples
+
+    written = samples.loans(Path())
+    files = {"dataset": str(written.dataset), "queries": str(written.queries)}
+    return Output(files, f"Wrote {written.dataset} and {written.queries}. Nobody in them is real.")

@@ -44,7 +44,7 @@ def soak_command(clients: int, seconds: int, modes: tuple[str, ...]) -> None:
 @click.option("--only", type=click.Choice(list(scale.STUDIES)), multiple=True, default=list(scale.STUDIES))
 @click.option("--celery", is_flag=True, help="Use PostgreSQL.")
 def scale_command(only: tuple[str, ...], celery: bool) -> None:
-    """Each command's time and peak memory at one size, and at ten times that."""
+    """Each command's CPU time and peak memory at one size, and at ten times that."""
     click.echo("| ten times the | command | before | after | growth |\n| --- | --- | ---: | ---: | ---: |")
     for name in only:
         for row in scale.compare(name, celery=celery):

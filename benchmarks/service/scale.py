@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ _FILE_OF_DECISIONS = 100_000
 class Cost:
     command: str
     seconds: float
+    """Of CPU time."""
     gigabytes: float
     largest_line: int
 
@@ -29,14 +29,14 @@ class Cost:
 
 
 def _cost(stack: Stack, *arguments: object) -> Cost:
-    command, started = [program("casetrace"), *map(str, arguments), "--json"], time.perf_counter()
+    command = [program("casetrace"), *map(str, arguments), "--json"]
     with (stack.folder / "command.log").open("w") as log:
         process = subprocess.Popen(command, env=stack.env, stdout=subprocess.PIPE, stderr=log)
     assert process.stdout
     largest = max(map(len, process.stdout), default=0)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, stack.log("command")
-    return Cost(str(arguments[0]), time.perf_counter() - started, usage.ru_maxrss / 1e6, largest)
+    return Cost(str(arguments[0]), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6, largest)
 
 
 def _table(path: Path, rows: int, seed: int) -> Path:
@@ -86,7 +86,7 @@ STUDIES: dict[str, Callable[[Stack, int], Iterator[Cost]]] = {
 def compare(study: str, *, celery: bool) -> Iterator[tuple[str, str, str, str]]:
     costs = []
     for times in (1, 10):
-        with Stack(celery=celery, CASETRACE_HEAD_START="0") as stack:
+        with Stack(celery=celery, CASETRACE_HEAD_START="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1") as stack:
             stack.prepare()
             stack.cli("run", "list")
             costs.append(list(STUDIES[study](stack, times)))
