@@ -14,7 +14,7 @@ from django.db.models import Model
 
 from casebase import files, holdings, ledger, uploads
 from casebase.ledger import keys
-from casebase.ledger.entries import stamp_of
+from casebase.ledger.entries import is_stamped
 from casebase.ledger.sequencer import unsealed
 from casebase.locks import snapshot
 from casebase.models import SigningKey, Upload
@@ -99,5 +99,5 @@ def unsealed_text() -> str:
 def _voucher() -> str | None:
     key = SigningKey.objects.last()
     signer = keys.signer_of(key.public) if key else None
-    genuine = all(entry.stamp == stamp_of(entry) for entry in unsealed().iterator())
+    genuine = all(is_stamped(entry.leaf()) for entry in unsealed().iterator())
     return signer.sign(unsealed_text()) if signer and genuine else None

@@ -124,4 +124,4 @@ def _stamp_again(voucher: str) -> None:
     if key and key.public.signed(voucher) and voucher.startswith(f"{backups.unsealed_text()}\n"):
         with triggers.lifted():
             for entry in unsealed():
-                Entry.objects.filter(pk=entry.pk).update(stamp=stamp_of(entry))
+                Entry.objects.filter(pk=entry.pk).update(stamp=stamp_of(entry.leaf()))

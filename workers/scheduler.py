@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 CHORES: dict[Callable[[], object], float] = {
     jobs.sweep: 1,
-    ledger.seal: 1,
+    ledger.keep_sealing: 1,
     purging.purge: 10,
     purging.sweep_again: 600,
     records.order_due: 5,

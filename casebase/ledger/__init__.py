@@ -1,7 +1,7 @@
 """The append-only record of every change."""
 
 from casebase.ledger.entries import Detail, change, record, record_all
-from casebase.ledger.sequencer import Unsealable, seal
+from casebase.ledger.sequencer import Unsealable, keep_sealing, seal
 from casebase.ledger.status import entries_of, sealed_state, state
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Unsealable",
     "change",
     "entries_of",
+    "keep_sealing",
     "record",
     "record_all",
     "seal",

@@ -14,6 +14,7 @@ from casebase.access import Actor, actor_name
 from casebase.bulk import insert
 from casebase.models import Entry, Project, Record, plain
 from casetrace.errors import Refused
+from casetrace.evidence.leaves import Leaf
 
 R = TypeVar("R", bound=Record)
 Detail = dict[str, str | int | bool]
@@ -68,13 +69,17 @@ def _append(action: str, records: Sequence[Record], by: Actor, detail: Detail | 
         for subject in records
     ]
     for entry in entries:
-        entry.stamp = stamp_of(entry)
+        entry.stamp = stamp_of(entry.leaf())
     insert(entries)
 
 
-def stamp_of(entry: Entry) -> str:
+def is_stamped(leaf: Leaf) -> bool:
+    return leaf.stamp == stamp_of(leaf)
+
+
+def stamp_of(leaf: Leaf) -> str:
     """A keyed digest of all that an entry's writer knows. The key is the secret that every process shares."""
-    written = replace(entry.leaf(), position=None, id=None, stamp="")
+    written = replace(leaf, position=None, id=None, stamp="")
     return blake2b(bytes(written), key=_stamping_key(settings.SECRET_KEY), digest_size=16).hexdigest()
 
 

@@ -1,8 +1,9 @@
 """Giving committed entries their positions, and signing the tree. Writers never wait for it, nor for each other."""
 
+import logging
 import secrets
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from io import BytesIO
 from itertools import groupby
 
@@ -12,17 +13,20 @@ from django.utils import timezone
 
 from casebase.access import OPERATOR
 from casebase.ledger import keys
-from casebase.ledger.entries import record, stamp_of
+from casebase.ledger.entries import is_stamped, record
 from casebase.ledger.tree import Tree
 from casebase.locks import lock_table
 from casebase.models import Entry, Seal, SigningKey
 from casebase.storage import write_whole
 from casetrace.errors import Refused
+from casetrace.evidence.leaves import Leaf
 from casetrace.evidence.merkle import leaf_hash
 from casetrace.evidence.signatures import PublicKey, Signer
 
 _BATCH = 4096
 """Entries per transaction, during which SQLite's other writers wait."""
+
+logger = logging.getLogger(__name__)
 
 
 class Unsealable(Refused):
@@ -40,9 +44,23 @@ def seal() -> None:
         with transaction.atomic():
             lock_table(Seal)
             signer = _signer()
-            batch = list(unsealed().filter(id__gt=after)[:_BATCH])
-            _sign([entry for entry in batch if entry.stamp == stamp_of(entry)], signer, signer.public)
-        after = batch[-1].pk if len(batch) == _BATCH else last
+            batch = [entry.leaf() for entry in unsealed().filter(id__gt=after)[:_BATCH]]
+            _sign(list(filter(is_stamped, batch)), signer, signer.public)
+        after = (batch[-1].id or last) if len(batch) == _BATCH else last
+
+
+def keep_sealing() -> None:
+    """The scheduler's chore. It gives each reason for not signing once, and not every second."""
+    try:
+        seal()
+        _complain.cache_clear()
+    except Refused as error:
+        _complain(str(error))
+
+
+@cache
+def _complain(reason: str) -> None:
+    logger.error(reason)
 
 
 def _signer() -> Signer:
@@ -73,32 +91,33 @@ def rotate(*, lost: bool = False, adopt: bool = False) -> SigningKey:
     signer = keys.generate(previous.public.origin)
     endorsement = old.endorse(signer.public) if old else None
     key = SigningKey(number=previous.number + 1, text=str(signer.public), endorsement=endorsement)
-    foreign = [entry for entry in unsealed().iterator() if entry.stamp != stamp_of(entry)] if adopt else []
+    leaves = (entry.leaf() for entry in unsealed().iterator())
+    foreign = [leaf for leaf in leaves if not is_stamped(leaf)] if adopt else []
     _introduce("key.rotated" if old else "key.replaced", key, signer, previous.public, foreign)
     transaction.on_commit(partial(keys.path_of(previous.public).unlink, missing_ok=True))
     transaction.on_commit(seal)
     return key
 
 
-def _introduce(action: str, key: SigningKey, signer: Signer, before: PublicKey, adopted: Sequence[Entry] = ()) -> None:
+def _introduce(action: str, key: SigningKey, signer: Signer, before: PublicKey, adopted: Sequence[Leaf] = ()) -> None:
     """A key's first signature covers its own entry, so the ledger says which key must have signed each seal."""
     record(action, key, by=OPERATOR, detail={"key": key.text} | ({"adopted": len(adopted)} if adopted else {}))
-    _sign([Entry.objects.get(subject=key.pk), *adopted], signer, before)
+    _sign([Entry.objects.get(subject=key.pk).leaf(), *adopted], signer, before)
 
 
-def _sign(entries: Sequence[Entry], signer: Signer, before: PublicKey) -> None:
+def _sign(leaves: Sequence[Leaf], signer: Signer, before: PublicKey) -> None:
     """`before` is the key that made the latest seal."""
-    if not entries:
+    if not leaves:
         return
     tree, start = _signed_tree(before)
-    for position, entry in enumerate(entries, start):
-        entry.position = position
+    for position, leaf in enumerate(leaves, start):
+        leaf.position = position
     # Ids seldom have gaps, so a batch takes few statements.
-    for shift, run in groupby(enumerate(entries, start), lambda pair: pair[0] - pair[1].pk):
-        ids = [entry.pk for _, entry in run]
+    for shift, run in groupby(enumerate(leaves, start), lambda pair: pair[0] - (pair[1].id or 0)):
+        ids = [leaf.id for _, leaf in run]
         Entry.objects.filter(id__range=(ids[0], ids[-1])).update(position=F("id") + shift)
-    tree.extend(start, [leaf_hash(bytes(entry.leaf())) for entry in entries])
-    size = start + len(entries)
+    tree.extend(start, [leaf_hash(bytes(leaf)) for leaf in leaves])
+    size = start + len(leaves)
     made = Seal.objects.create(start=start, size=size, note=signer.checkpoint(size, tree.root(size), timezone.now()))
     # A copy that the tree contradicts is evidence, and stays.
     witnessed = keys.witnessed(signer.public)

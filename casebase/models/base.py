@@ -5,12 +5,14 @@ import json
 import secrets
 import time
 from datetime import UTC, datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 from uuid import UUID
 
 import msgspec
 from django.contrib.auth.models import User
 from django.db import models
+from django.db.models.options import Options
 from django.utils import timezone
 
 from casetrace.evidence.leaves import SALT_BYTES
@@ -58,6 +60,11 @@ class FileDigest(_Char):
         super().__init__(**{**options, "max_length": 64})
 
 
+@cache
+def _sorted_fields(meta: "Options[Any]") -> list[str]:
+    return sorted(field.attname for field in meta.concrete_fields)
+
+
 class Record(models.Model):
     """A row that the ledger vouches for. Only the fields in `changing` ever change, each time with a new entry."""
 
@@ -73,8 +80,8 @@ class Record(models.Model):
 
     def canonical(self) -> bytes:
         """The bytes that the digest covers. Null fields are left out, so a nullable one can be added later."""
-        values = ((field.attname, getattr(self, field.attname)) for field in self._meta.concrete_fields)
-        return compact_json({name: value for name, value in sorted(values) if value is not None}).encode()
+        names = _sorted_fields(self._meta)
+        return compact_json({name: value for name in names if (value := getattr(self, name)) is not None}).encode()
 
     def digest(self) -> str:
         return hashlib.sha256(self.canonical()).hexdigest()

@@ -1,6 +1,6 @@
 """The ledger: its entries, the Merkle tree over them, and the signatures on that tree."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.db import models
 
@@ -8,6 +8,9 @@ from casebase.models.base import Document, Record, spell
 from casebase.models.projects import Project
 from casetrace.evidence.leaves import Leaf
 from casetrace.evidence.signatures import PublicKey, SignedCheckpoint
+
+_spell_shared = lru_cache(maxsize=16)(spell)
+"""A batch of entries has one project and one time."""
 
 
 class Entry(models.Model):
@@ -32,8 +35,8 @@ class Entry(models.Model):
         return Leaf(
             self.position,
             self.pk,
-            str(self.project_id) if self.project_id else None,
-            spell(self.at),
+            _spell_shared(self.project_id) if self.project_id else None,
+            _spell_shared(self.at),
             self.actor,
             self.action,
             self.kind,

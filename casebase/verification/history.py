@@ -6,7 +6,7 @@ from itertools import chain
 from django.db.models import Max, Q
 
 from casebase.ledger import keys
-from casebase.ledger.entries import stamp_of
+from casebase.ledger.entries import is_stamped
 from casebase.ledger.sequencer import unsealed
 from casebase.ledger.tree import HEIGHT, WIDTH, Tree
 from casebase.models import Entry, Seal, SigningKey, Tile
@@ -131,7 +131,7 @@ def _check_entries(findings: Findings, size: int, progress: Progress) -> None:
     for entry in chain.from_iterable(pages(unsealed(), findings)):
         findings.entries += 1
         findings.unsealed += 1
-        if entry.stamp != stamp_of(entry):
+        if not is_stamped(entry.leaf()):
             text = f"({entry.action}, {entry.subject}) was not written by Casetrace with this case base's secret."
             findings.add(Entry, f"with id {entry.pk}", text)
 
