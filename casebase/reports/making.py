@@ -24,7 +24,7 @@ _SEALED_WITHIN = timedelta(minutes=5)
 
 
 def gather(project: Project, order: ReportOrder, replay: Replayer, progress: Progress = silent) -> Content:
-    """The signed checkpoint seeds the sample that is replayed, so it is not known beforehand and can be drawn again."""
+    """The signed checkpoint seeds the sample that is replayed, so that it is not known beforehand."""
     period = order.period
     state = _check_ledger(project, period)
     tally = Tally(project, period, state.checkpoint or "", progress)

@@ -16,7 +16,7 @@ import msgspec
 from django.db.models import QuerySet
 
 from casebase.access import actor_name
-from casebase.models import Entry, Flag, FlagState, Project, Promotion, Remedy
+from casebase.models import Entry, Evidence, FlagState, Project, Promotion, Remedy
 from casebase.reports.content import (
     LISTED,
     Approval,
@@ -65,7 +65,7 @@ class _Life:
         return self.states[-1][1]
 
 
-def _entries(records: QuerySet[Flag] | QuerySet[Remedy], period: Period) -> QuerySet[Entry]:
+def _entries(records: QuerySet[Evidence], period: Period) -> QuerySet[Entry]:
     return Entry.objects.filter(subject__in=records.values("id"), at__lt=period.end)
 
 
@@ -184,8 +184,8 @@ def causes_of(project: Project, period: Period, upheld: set[UUID]) -> Causes:
     for flag, dataset, rows in cited.iterator():
         if flag in upheld:
             for place, row in enumerate(map(int, rows.split())):
-                nearest[dataset, row] += 1
-                places[dataset, row] += 0 if traced[dataset, row] else place
+                nearest[key := (str(dataset), row)] += 1
+                places[key] += 0 if traced[key] else place
     times = dict(nearest) | traced
     top = heapq.nsmallest(_CAUSES, times, key=lambda key: (key not in traced, -times[key], places[key], key))
     edits = _live_edits(project, period)

@@ -75,7 +75,7 @@ def edit_schedule(
         return schedule
     detail = {field: len(value) if isinstance(value, list) else value for field, value in changes.items()}
     retimed = timezone.now() if changes.keys() & {"cron", "time_zone", "paused"} else schedule.retimed
-    return _change("schedule.edited", schedule, by, detail, retimed=retimed, **changes)  # type: ignore[arg-type]
+    return _change("schedule.edited", schedule, by, detail, retimed=retimed, **changes)
 
 
 @transaction.atomic

@@ -74,7 +74,7 @@ class Tally:
         if not span["count"]:
             return
         rows = decisions.filter(id__lte=span["last"]).order_by("id")
-        rows = rows.values_list(text, "created", "explanation__prediction", *fields)  # type: ignore[assignment]
+        rows = rows.values_list(text, "created", "explanation__prediction", *fields)
         page: list[Any] = list(rows.filter(id__gte=span["first"])[:_PAGE])
         done = 0
         while page:

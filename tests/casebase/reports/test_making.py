@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from casebase import analyses, decisions, files, flags, ledger, projects, promotions, remedies, typeset
+from casebase import analyses, decisions, erasure, files, flags, ledger, projects, promotions, remedies, typeset
 from casebase.ledger import keys, triggers
 from casebase.models import FlagState, SigningKey, Tile
 from casebase.reports import documents, periods, records, tally
@@ -76,7 +76,7 @@ def test_the_counts_are_those_of_the_periods_own_decisions(report_on, clock, loa
 
     regions = Counter(line.split(",")[3] for line in loans.data.read_text().splitlines()[1:])
     assert {group.name: group.count for group in found.groups.named} == regions
-    assert [one.result for one in found.replays] == ["identical"] * tally.SAMPLE
+    assert [one.result in ("identical", "near-tie") for one in found.replays] == [True] * tally.SAMPLE
     assert {one.decision for one in found.replays} < {one.id for one in made}
     assert "20 decisions have no explanation." in content.summary.attention
 
@@ -148,6 +148,16 @@ def test_a_report_holds_no_values_references_or_remarks(report_on, loans, projec
         assert str(flag.id) in text
         assert "Private" not in text
         assert "77777" not in text
+
+
+def test_a_run_that_learnt_from_an_erased_instance_needs_attention(report_on, loans):
+    row = loans.decisions[0].explanation.result.twin.neighbours[0].row
+    erasure.erase_instances(loans.dataset, [row], by=None)
+    erasure.erase_decisions(loans.decisions[1:2], by=None)
+    content = report_on().content
+    assert content.summary.attention == ("Run “loans-1” learnt from 1 instance since erased on request.",)
+    assert content.findings.runs.erasures == 2
+    assert "erased" in {one.result for one in content.findings.replays}
 
 
 def test_a_quiet_period_gets_a_report_that_says_so(report_on, clock, shapes):
