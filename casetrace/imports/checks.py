@@ -9,8 +9,7 @@ from casetrace.data.instances import Instances
 from casetrace.errors import Refused
 from casetrace.imports.samples import sample_rows
 from casetrace.networks.blueprints import Blueprint
-from casetrace.networks.class_order import Adapted, check_width, output_positions
-from casetrace.networks.factories import call_theirs
+from casetrace.networks.class_order import Adapted, output_positions
 from casetrace.networks.inputs import Batch
 from casetrace.networks.network import Network
 from casetrace.networks.outputs import bare_output
@@ -42,9 +41,8 @@ def check_model(blueprint: Blueprint, network: Network, instances: Instances, ro
                 "The model's preprocessing gave two results for one instance. "
                 "Give the evaluation transform, with no random augmentation and nothing fitted on the batch."
             )
-    shapes = ", ".join(str(tuple(part.shape)) for part in batch)
-    logits: Floats = call_theirs(f"Running the model on inputs of shape {shapes}", network.logits, inputs)
-    check_width(torch.from_numpy(logits), len(instances.schema.classes))
+    blueprint.try_out(network.module, batch)
+    logits = network.logits(inputs)
     network.decide(inputs, logits)
     if model and model.outputs is None:
         _refuse_unclear_output(network.module, batch, logits)

@@ -15,7 +15,7 @@ def run_name(folder: Path) -> str:
     return folder.resolve().name if folder.is_dir() else folder.stem
 
 
-def opened(path: Path) -> io.BufferedIOBase:
+def opened(path: Path) -> io.BufferedReader | io.BytesIO:
     """Open a file to send. Workers read only safetensors, so a pickled checkpoint is converted on its owner's side."""
     if not is_pickle(path.name):
         return path.open("rb")

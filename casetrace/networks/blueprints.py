@@ -12,11 +12,12 @@ from casetrace.data.instances import Instances
 from casetrace.data.schema import Schema
 from casetrace.errors import Refused
 from casetrace.networks import architectures
-from casetrace.networks.class_order import Adapted, output_positions
-from casetrace.networks.factories import Model, make_model
+from casetrace.networks.class_order import Adapted, check_width, output_positions
+from casetrace.networks.factories import Model, call_theirs, make_model
 from casetrace.networks.frozen import last_linear, train_classifier
-from casetrace.networks.inputs import Inputs, Labelled, TrainingSet
+from casetrace.networks.inputs import Batch, Inputs, Labelled, TrainingSet
 from casetrace.networks.origins import input_columns
+from casetrace.networks.outputs import call_for_logits
 from casetrace.networks.own_training import train_their_way
 from casetrace.networks.preprocessing import are_pictures, as_given, preprocessed
 from casetrace.networks.randomness import random_state_kept
@@ -95,6 +96,9 @@ class Blueprint:
     ) -> Trained:
         """Train with the factory's own function, if it has one, or else with the built-in trainer."""
         build = partial(self.build, download=True)
+        if not self.architecture.built_in:
+            with random_state_kept():
+                self.try_out(self.build().eval(), training.inputs.batch(training.rows[:2], torch.device("cpu")))
         if self.model and self.model.train:
             return train_their_way(
                 self.model.train, build, training, validation, recipe, rule, len(resume), on_epoch, progress
@@ -106,6 +110,14 @@ class Blueprint:
             if name := last_linear(module, training.inputs.batch(training.rows[:1], torch.device("cpu"))):
                 return train_classifier(module, name, training, validation, recipe, rule, resume, on_epoch, progress)
         return train(build, training, validation, recipe, rule, resume=resume, on_epoch=on_epoch, progress=progress)
+
+    def try_out(self, module: nn.Module, batch: Batch) -> None:
+        """Refuse a model that cannot take these inputs, or that scores other classes."""
+        shapes = ", ".join(str(tuple(part.shape[1:])) for part in batch)
+        hint = "" if self.factory or self.architecture.built_in else ", which --image-size changes,"
+        what = f"Running {self.architecture.model} on inputs of shape {shapes}{hint}"
+        with torch.no_grad():
+            check_width(call_theirs(what, call_for_logits, module, batch), len(self.schema.classes))
 
     @cached_property
     def model(self) -> Model | None:

@@ -160,3 +160,13 @@ def test_a_pretrained_model_takes_its_published_transform_and_is_rebuilt_without
 def test_only_timms_own_models_can_be_named(name):
     with pytest.raises(Refused, match="There is no model"):
         plan(images(), Architecture(name))
+
+
+def test_a_model_that_does_not_fit_the_data_is_refused_before_training(monkeypatch):
+    blueprint, training, validation = plan(images(), Architecture("test_vit", image_size=8))
+    with pytest.raises(Refused, match="--image-size"):
+        blueprint.train(training, validation, RECIPE)
+    monkeypatch.setattr(own_models, "transformer", lambda: torch.nn.Conv2d(3, 5, 32))
+    blueprint, training, validation = plan(images(), factory="transformer")
+    with pytest.raises(Refused, match="scores 5 classes, and the dataset has 2"):
+        blueprint.train(training, validation, RECIPE)
