@@ -1,5 +1,6 @@
 """How lists are narrowed and ordered, on pages and in the API alike."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -18,6 +19,9 @@ class YesOrNo(forms.TypedChoiceField):
     def __init__(self, **options: Any) -> None:
         choices = [("", "any"), ("true", "yes"), ("false", "no")]
         super().__init__(choices=choices, coerce=lambda word: word == "true", empty_value=None, **options)
+
+    def to_python(self, value: Any) -> str:
+        return str(value or "").lower()
 
 
 class Whether(Filter):  # type: ignore[misc]
@@ -48,9 +52,20 @@ def _of_inputs(decisions: QuerySet[Any], chosen: Q) -> QuerySet[Any]:
     return decisions.filter(pk__in=Input.objects.filter(chosen).values("decisions"))
 
 
+def _of_this_era(moment: datetime) -> None:
+    """The calendar's very ends overflow when their time zone is changed."""
+    if not 1900 <= moment.year < 3000:
+        raise forms.ValidationError("Give a year between 1900 and 2999.")
+
+
+def _bound(lookup: str, word: str) -> IsoDateTimeFilter:
+    help_text = f"{word} this moment, or the start of this day."
+    return IsoDateTimeFilter("created", lookup, validators=[_of_this_era], help_text=help_text)
+
+
 class Listing(FilterSet):  # type: ignore[misc]
-    since = IsoDateTimeFilter("created", "gte", help_text="From this moment, or the start of this day.")
-    until = IsoDateTimeFilter("created", "lt", help_text="Before this moment, or the start of this day.")
+    since = _bound("gte", "From")
+    until = _bound("lt", "Before")
     order = _order("newest", "oldest")
 
     def checked(self) -> QuerySet[Any]:
@@ -81,7 +96,7 @@ class DecisionFilter(Listing):
     mismatch = _differs("production_label", "Whether production gave another label than the run.")
     wrong = _differs("outcome", "Whether the known outcome is another label than the run's.")
     explained = Whether(Q(explanation__isnull=False), Q(explanation=None), "Whether it has its explanation.")
-    order = _order(*_ORDERS, help_text="Newest first by default. `doubtful` puts the lowest confidence first.")
+    order = _order(*_ORDERS, help_text="Newest first by default. `doubtful` ranks the explained by lowest confidence.")
 
     def searched(self, rows: QuerySet[Any], _: str, text: str) -> QuerySet[Any]:
         return _of_inputs(rows, Q(reference__icontains=text))

@@ -34,7 +34,7 @@ from casetrace.api.datasets import DatasetSummary, UploadSummary, VersionSummary
 from casetrace.api.decisions import CommentSummary, DecisionSummary, FlagSummary
 from casetrace.api.envelopes import JobSummary
 from casetrace.api.projects import ProjectSummary, TokenSummary
-from casetrace.api.remedies import Change, RemedySummary
+from casetrace.api.remedies import BeforeAndAfter, RemedySummary
 from casetrace.api.runs import PromotionSummary, RunDetail, RunSummary
 from casetrace.recipes import Edits
 
@@ -225,7 +225,7 @@ def of_remedy(remedy: Remedy) -> RemedySummary:
         relabelled=tuple(edits.relabelled),
         labels=edits.relabelled,
         plan=plan.summary if plan else None,
-        accuracy=Change(remedy.run.accuracy, remedy.child.accuracy if remedy.child else None),
+        accuracy=BeforeAndAfter(remedy.run.accuracy, remedy.child.accuracy if remedy.child else None),
         evidence=remedy.evidence,
         common=traits.common if traits else None,
         created=remedy.created,

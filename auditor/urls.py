@@ -11,3 +11,4 @@ urlpatterns = [
     path("api/v1/", include("auditor.api.urls")),
     path("", include("auditor.web.urls")),
 ]
+handler400 = "auditor.api.errors.bad_request"

@@ -101,8 +101,8 @@ def issue_token(
         raise Refused(f"{user.username} is not a member. Add them first.")
     if by and by != user and held != {Right.SUBMIT}:
         raise Refused(f"{user.username} has to issue their own token. You can issue one for yourself or a submitter.")
-    if expires and expires <= timezone.now():
-        raise Refused("A token has to expire in the future.")
+    if expires and (expires <= timezone.now() or expires.year >= 3000):
+        raise Refused("A token has to expire in the future, and before the year 3000.")
     secret = f"ct_{secrets.token_urlsafe(32)}"
     token = Token(project=project, user=user, name=name, hashed=_hash(secret), expires=expires)
     return ledger.record("token.issued", token, by=by), secret

@@ -5,8 +5,9 @@ import logging
 import msgspec
 from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.db import InterfaceError, OperationalError
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.http.multipartparser import MultiPartParserError
+from django.views import defaults
 from rest_framework.exceptions import APIException, NotAuthenticated
 
 from casebase.access import Conflict, Forbidden, Missing
@@ -75,3 +76,11 @@ def _diagnose(error: Exception) -> tuple[int, str]:
     if isinstance(error, OperationalError | InterfaceError | OSError):
         return 503, "The database or the file store cannot be used at the moment. Try again."
     return 500, "Something went wrong in Casetrace. Its log says what."
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Answer for what Django refuses before any view, such as a host that is not in CASETRACE_URL."""
+    if not request.path.startswith("/api/"):
+        return defaults.bad_request(request, exception)
+    message = "The request is malformed, or names a host that is not the one in the server's CASETRACE_URL."
+    return HttpResponse(failure(400, message), "application/json", 400)

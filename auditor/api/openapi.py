@@ -13,7 +13,7 @@ import msgspec
 from django import forms
 from django.db.models import Model
 from django_filters import Filter
-from msgspec.inspect import DataclassType, Type, multi_type_info
+from msgspec.inspect import DataclassType, DateTimeType, Type, multi_type_info
 
 from auditor.api.calls import BY_NAME
 from auditor.api.errors import CODES
@@ -52,7 +52,9 @@ class _Shapes:
 
     def _describe(self, shape: Type, schema: Json) -> None:
         """Add each field's docstring, which msgspec cannot see, and drop the signature that stands in for a class's."""
-        if not isinstance(shape, DataclassType):
+        if isinstance(shape, DateTimeType) and schema.get("type") == "string":
+            schema["format"] = "date-time"
+        elif not isinstance(shape, DataclassType):
             inner = [getattr(shape, name, None) for name in ("item_type", "value_type")]
             for part in filter(None, [*inner, *getattr(shape, "types", ())]):
                 for option in filter(

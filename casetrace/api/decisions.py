@@ -86,7 +86,7 @@ class InputSummary:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NewOutcome:
     outcome: str
 
 

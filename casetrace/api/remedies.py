@@ -63,7 +63,7 @@ class NewRemedy(RemedyOptions):
 
 
 @dataclass(frozen=True)
-class Change:
+class BeforeAndAfter:
     before: float | None
     after: float | None
 
@@ -87,7 +87,7 @@ class RemedySummary:
     """The new label of each relabelled row."""
     plan: str | None
     """How these instances were chosen."""
-    accuracy: Change
+    accuracy: BeforeAndAfter
     """Of the parent and of the child, on the validation set."""
     evidence: RemedyEvidence | None
     common: Common | None

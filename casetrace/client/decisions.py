@@ -21,7 +21,7 @@ from casetrace.api.decisions import (
     InputSummary,
     NewComment,
     NewFlag,
-    Outcome,
+    NewOutcome,
     SetMember,
     SetPage,
     Submission,
@@ -113,7 +113,7 @@ class Decisions(Base):
         return self._get(f"decisions/{segment(decision)}/input/", InputSummary).input
 
     def record_outcome(self, decision: Id, outcome: str) -> DecisionSummary:
-        return self._put(f"decisions/{segment(decision)}/outcome/", DecisionSummary, Outcome(outcome))
+        return self._put(f"decisions/{segment(decision)}/outcome/", DecisionSummary, NewOutcome(outcome))
 
     def confirm(self, decision: Id) -> DecisionSummary:
         return self._post(f"decisions/{segment(decision)}/confirm/", DecisionSummary)

@@ -15,7 +15,7 @@ from auditor.api.routing import get, post, put
 from auditor.filters import DecisionFilter
 from auditor.input_files import FILE_BYTES, read_upload
 from casebase import decisions, jobs
-from casebase.access import Right
+from casebase.access import Conflict, Right
 from casebase.models import Decision, Run
 from casetrace.api.decisions import (
     MAX_LISTED,
@@ -24,7 +24,7 @@ from casetrace.api.decisions import (
     DecisionSummary,
     NewBatch,
     NewDecision,
-    Outcome,
+    NewOutcome,
     Submission,
 )
 from casetrace.api.envelopes import Page
@@ -97,6 +97,8 @@ def _submit(
     submitted = decisions.submit_decisions(
         run, instances, options, by=call.user, references=references, production_labels=production_labels, key=key
     )
+    if how.run is not None and submitted[0].run_id != run.pk:
+        raise Conflict("This idempotency key was already used with another run. Use a new key for each request.")
     firsts = {decision.job_id: decision for decision in reversed(submitted)}
     if seconds := call.wait():
         deadline = time.monotonic() + seconds
@@ -140,7 +142,7 @@ def get_decision(call: Call, decision: Decision) -> DecisionSummary:
 
 
 @put("projects/{project}/decisions/{decision}/outcome/", Right.SUBMIT)
-def record_outcome(call: Call, decision: Decision, body: Outcome) -> DecisionSummary:
+def record_outcome(call: Call, decision: Decision, body: NewOutcome) -> DecisionSummary:
     """Say what turned out to be true."""
     return _summary(call, decisions.record_outcome(decision, body.outcome, by=call.user))
 

@@ -94,7 +94,15 @@ def test_a_bad_body_is_refused_with_its_cause(api, body, words):
 
 @pytest.mark.parametrize(
     "query",
-    [{"reviw": "flagged"}, {"review": "x"}, {"mismatch": "ture"}, {"since": "soon"}, {"limit": 0}, {"search": "\0"}],
+    [
+        {"reviw": "flagged"},
+        {"review": "x"},
+        {"mismatch": "ture"},
+        {"since": "soon"},
+        {"until": "0001-01-01T00:00+14:00"},
+        {"limit": 0},
+        {"search": "\0"},
+    ],
 )
 def test_a_bad_filter_is_named_and_never_passed_over(api, query):
     status, _, message = error(api.get("decisions/", **query))
@@ -109,6 +117,8 @@ def test_a_cursor_from_elsewhere_is_refused(api, cursor):
 
 def test_every_kind_of_error_has_one_form(api, client, monkeypatch):
     assert error(client.get("/api/v1/anything"))[:2] == (401, "unauthenticated")
+    assert "CASETRACE_URL" in error(client.get("/api/v1/schema/", headers={"Host": "other.invalid"}))[2]
+    assert "3000" in error(api.post("tokens/", {"name": "ci", "expires": "9999-12-31T23:59:59-14:00"}))[2]
     assert "slash" in error(api.get("flags"))[2]
     assert error(api.get("flags/not-an-id/"))[:2] == (404, "not-found")
     wrong_method = api.send("delete", "flags/")

@@ -49,6 +49,7 @@ def test_a_retried_request_makes_one_decision_and_its_key_serves_no_other_input(
     again = api.post("decisions/", {"input": LOAN}, **key)
     assert (again.status_code, again.json()["decision"], Decision.objects.count()) == (201, first["decision"], count)
     assert error(api.post("decisions/", {"input": LOAN | {"debt": 6}}, **key))[:2] == (409, "conflict")
+    assert "another run" in error(api.post("decisions/", {"input": LOAN, "run": "loans-2"}, **key))[2]
     assert production.post("decisions/", {"input": LOAN}, **key).json()["decision"] != first["decision"]
 
 
@@ -70,7 +71,7 @@ def test_a_batch_keeps_its_order_labels_and_references(api):
     for asked, references in [
         ({"mismatch": "true"}, ["c"]),
         ({"mismatch": "false"}, ["b"]),
-        ({"wrong": "true"}, ["own-id"]),
+        ({"wrong": "True"}, ["own-id"]),
         ({"search": "N-I"}, ["own-id"]),
         ({"reference": "own"}, []),
     ]:
@@ -93,6 +94,12 @@ def test_one_bad_input_is_named_and_refuses_the_whole_batch(api, second, words):
     status, code, message = error(api.post("decisions/batch/", {"decisions": [{"input": LOAN}, second]}))
     assert (status, code, Decision.objects.count()) == (400, "invalid", count)
     assert words in message
+
+
+def test_a_batch_whose_answer_would_be_huge_is_refused(api):
+    assert (
+        "1,000 inputs" in error(api.post("decisions/batch/", {"decisions": [{"input": LOAN}] * 1001, "top": 1000}))[2]
+    )
 
 
 def test_a_file_gives_the_decisions_that_the_command_line_would(api, world):
