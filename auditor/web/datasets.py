@@ -13,7 +13,7 @@ from auditor.web import plans, queue, specimens
 from auditor.web.forms import choices, filled
 from auditor.web.pages import Visit, action, back, page, valid
 from auditor.web.paging import Page, paged, paged_keys, start_of
-from casebase import browsing, citations, datasets, indexes, names, projects
+from casebase import browsing, citations, datasets, names, projects
 from casebase.access import Right
 from casebase.models import UNDER_WAY, Dataset, Run
 from casetrace.api.datasets import Selection
@@ -46,7 +46,7 @@ def list_datasets(request: Visit) -> HttpResponse:
     context = {
         "page": found,
         "columns": sorted({c.name for one in found.items for c in one.schema.columns if c.kind == "category"}),
-        "importing": project.jobs.filter(kind="import_dataset", state__in=UNDER_WAY).order_by("id"),
+        "importing": project.jobs.filter(kind="import_dataset", state__in=UNDER_WAY).order_by("created"),
     }
     return render(request, "datasets/list.html", context)
 
@@ -109,14 +109,12 @@ def show_instance(request: Visit, dataset: str, row: int) -> HttpResponse:
 
 
 def _in_run(request: Visit, run: Run, row: int) -> dict[str, object]:
-    index, classes = indexes.trajectories(run), run.dataset.schema.classes
-    numbers = index.trajectory(row) if index else None
     by_set = request.GET.get("held") == "positive"
     holding = (citations.with_positive_member if by_set else citations.with_neighbour)(run, row)
     keys = holding.order_by("-decision").values_list("decision", flat=True)
     found = paged_keys(request, keys, _DECISIONS)
     return {
-        "trajectory": None if numbers is None else [classes[number] for number in numbers],
+        "trajectory": browsing.trajectory_of(run, row),
         "by_set": by_set,
         "page": found,
         "lines": queue.lines_by_id(request.project, found.items),

@@ -69,9 +69,10 @@ def show(request: Visit, decision: UUID) -> HttpResponse:
 @page()
 def twin(request: Visit, decision: UUID) -> HttpResponse:
     found = _find(request, decision)
-    return render(
-        request, "decisions/twin.html", _about(found) | {"comparison": twins.compare(request, found, _PATIENCE)}
-    )
+    comparison = twins.compare(request, found, _PATIENCE)
+    if "polled" in request.GET and comparison.job and not comparison.job.ended:
+        return HttpResponse(status=204)
+    return render(request, "decisions/twin.html", _about(found) | {"comparison": comparison})
 
 
 @page()

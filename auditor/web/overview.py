@@ -44,7 +44,7 @@ def overview(request: Visit) -> HttpResponse:
         "standing": standing.count(),
         "flags": flags.with_lines(project, list(flags.with_parts(standing).order_by("id")[:_LISTED])),
         "remedies": awaiting_approval(remedies.with_parts(project))[:_LISTED],
-        "jobs": jobs.titled(jobs.noteworthy(project).filter(state__in=UNDER_WAY).order_by("id")[:_LISTED]),
+        "jobs": jobs.titled(jobs.noteworthy(project).filter(state__in=UNDER_WAY).order_by("created")[:_LISTED]),
     }
     return render(request, "projects/overview.html", context)
 

@@ -107,7 +107,7 @@ def _evidence(
         "seeds": [one.seed for one in verdict.flags[0].seeds] if verdict.flags else [],
         "overall": next((one for one in accuracies if one.accuracy.scope == "overall"), None),
         "accuracies": accuracies,
-        "set_apart": any(one.scope == "set-apart" for one in verdict.accuracy),
+        "set_apart": next((one for one in verdict.accuracy if one.scope == "set-apart"), None),
         "widest": max([1, *(abs(one.points) for one in accuracies if one.accuracy.scope != "set-apart")]),
         "unlisted": len(verdict.accuracy) - len(accuracies),
         "changes": list(zip(changes, queue.lines_by_id(project, [one.decision for one in changes]), strict=True)),

@@ -57,7 +57,7 @@ def list_runs(request: Visit) -> HttpResponse:
     project = request.project
     context = {
         "page": paged(request, project.run_set.select_related("version__dataset", "parent").order_by("-id")),
-        "training": project.jobs.filter(kind__in=("train", "import_run"), state__in=UNDER_WAY).order_by("id"),
+        "training": project.jobs.filter(kind__in=("train", "import_run"), state__in=UNDER_WAY).order_by("created"),
         "dataset": project.dataset_set.exclude(name=None).order_by("id").last(),
         "promotions": project.promotion_set.select_related("run", "author").order_by("-id")[:10],
     }

@@ -1211,6 +1211,14 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["project", "id"], name="casebase_jo_project_e4e9ac_idx"),
         ),
         migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["project", "kind", "id"], name="casebase_jo_project_be7bf6_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["project", "state", "id"], name="casebase_jo_project_5138ba_idx"),
+        ),
+        migrations.AddIndex(
             model_name="input",
             index=models.Index(fields=["reference", "id"], name="casebase_in_referen_ea5050_idx"),
         ),

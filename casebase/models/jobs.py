@@ -51,7 +51,12 @@ class Job(models.Model):
     finished = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = (models.Index(fields=("state", "queue", "id")), models.Index(fields=("project", "id")))
+        indexes = (
+            models.Index(fields=("state", "queue", "id")),
+            models.Index(fields=("project", "id")),
+            models.Index(fields=("project", "kind", "id")),
+            models.Index(fields=("project", "state", "id")),
+        )
 
     @property
     def ended(self) -> bool:

@@ -1,3 +1,4 @@
+import html
 import re
 from datetime import timedelta
 
@@ -39,6 +40,15 @@ def test_confirming_moves_on_within_the_filters(owner, loans):
     response = owner.send(f"decisions/{first.pk}/confirm/?prediction=grant")
     assert response.url == f"/projects/default/decisions/{second.pk}/?prediction=grant"
     assert Decision.objects.get(pk=first.pk).review == "confirmed"
+
+
+def test_a_filtered_list_downloads_as_it_is_shown(owner, loans):
+    flagged = len(loans.flags)
+    shown = {"decisions/?search=&review=flagged": flagged, "flags/?assignee=&state=open&page=1": flagged}
+    shown["datasets/loans/?version=1&label=&id=L79&column=income&value=&page=1"] = 11
+    for path, rows in shown.items():
+        (link,) = re.findall(r'href="([^"]*\.csv[^"]*)"', owner.get(f"/projects/default/{path}").text)
+        assert len(owner.get(html.unescape(link)).getvalue().splitlines()) == 1 + rows, path
 
 
 def test_a_list_takes_as_many_queries_however_long_it_is(owner, loans):
