@@ -20,6 +20,8 @@ _NEIGHBOURS = 10
 _STEPS = 60
 _CARRIED = 0.99
 _SMALLEST_GROUP = 5
+_MOST_LEAK = 0.65
+_REFINEMENTS, _BLUR_STEPS = 2, 10
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Resemblance:
     likeness: float
     """The mean cosine between two flags, where two members drawn at random have 0. It is 0 for a single flag."""
     group: Integers
-    """The members around the flags that are best cut off from the rest of the class."""
+    """The members around the flags that are cut off from the rest of the class. Empty if none are."""
     leak: float
     """The share of the group's links that leave it, allowing for its size. Lower is better cut off."""
 
@@ -44,14 +46,18 @@ def resemblance(network: Network, layers: list[str], members: Inputs, flags: Inp
         return Resemblance(standardise(cosines), likeness, pool[:0], np.inf)
     graph = _Graph(vectors)
     weights, entries = _links(queries @ vectors.T)
-    visits = np.zeros(len(members))
-    visits[pool] = graph.walk(np.bincount(entries.ravel(), weights.ravel(), len(pool)))
-    order = np.argsort(-visits[pool], kind="stable")
-    size, leak = graph.cut(order, entries)
-    return Resemblance(standardise(standardise(visits) + standardise(cosines)), likeness, pool[order[:size]], leak)
+    visits = graph.walk(np.bincount(entries.ravel(), weights.ravel(), len(pool)))
+    group, leak = graph.cut(visits, entries)
+    if leak < _MOST_LEAK:
+        # The walk favours the flags' own side of the group. Starting again from the whole of it finds its true edge.
+        for _ in range(_REFINEMENTS):
+            visits = graph.blur(group)
+            group, _leak = graph.cut(visits, entries)
+    scores = standardise(standardise(np.bincount(pool, visits, len(members))) + standardise(cosines))
+    return Resemblance(scores, likeness, pool[group] if leak < _MOST_LEAK else pool[:0], leak)
 
 
-def standardise(scores: Floats) -> Floats:
+def standardise(scores: Array) -> Floats:
     return np.asarray((scores - scores.mean()) / (scores.std() or 1))
 
 
@@ -89,12 +95,20 @@ class _Graph:
             visits = (_CARRIED * np.bincount(self.starts, self.weights * visits[self.ends]) + entries) / self.degrees
         return visits
 
-    def cut(self, order: Integers, entries: Integers) -> tuple[int, float]:
-        """Find the head of the order that leaks least, among those that most flags enter by. Returns its size and leak.
+    def blur(self, nodes: Integers) -> Floats:
+        """Return the chance that a short walk from each node ends among these."""
+        chances: Floats = np.isin(np.arange(len(self.degrees)), nodes).astype(float)
+        for _ in range(_BLUR_STEPS):
+            chances = (chances + np.bincount(self.starts, self.weights * chances[self.ends]) / self.degrees) / 2
+        return chances
+
+    def cut(self, visits: Floats, entries: Integers) -> tuple[Integers, float]:
+        """Return the most visited nodes, as many as leak least and take most flags' entries in, and their leak.
 
         The leak is the conductance times the fourth root of the size, since in ordinary data a larger set leaks less
         at about that rate.
         """
+        order = np.argsort(-visits, kind="stable")
         ranks = np.argsort(order)
         sizes = np.arange(1, len(order) // 2 + 1)
         inside = np.bincount(np.maximum(ranks[self.starts], ranks[self.ends]), self.weights, len(order)).cumsum()
@@ -103,4 +117,4 @@ class _Graph:
         leaks = (volume - inside) / (volume * (1 - volume / volumes[-1])) * sizes**0.25
         reached = np.quantile(np.median(ranks[entries], axis=1), 0.75, method="lower")
         leaks[sizes < max(reached, _SMALLEST_GROUP)] = np.inf
-        return int(sizes[leaks.argmin()]), float(leaks.min())
+        return order[: sizes[leaks.argmin()]], float(leaks.min())

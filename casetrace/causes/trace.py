@@ -17,7 +17,7 @@ from casetrace.progress import Progress, silent
 
 _ALIKE = 0.05
 _LEVERAGE_BESIDE_RESEMBLANCE = 0.2
-_SHARED_LEAK, _SHARED_SHARE = 0.65, 0.1
+_SHARED_SHARE = 0.1
 _LONE_LEAK, _LONE_SHARE, _LONE_CERTAINTY = 0.4, 0.02, 0.9
 _SMALL_GROUP = 200
 
@@ -75,7 +75,7 @@ def _stands_apart(found: Resemblance, network: Network, training: TrainingSet, g
     """Tables are full of clusters, and one flag lands in some cluster by chance. So it needs a clearer group."""
     share = len(group) / len(training.rows) if len(group) > _SMALL_GROUP else 0
     if found.likeness > _ALIKE:
-        return found.leak < _SHARED_LEAK and share <= _SHARED_SHARE
+        return len(group) > 0 and share <= _SHARED_SHARE
     if found.leak >= _LONE_LEAK or share > _LONE_SHARE:
         return False
     probabilities = torch.from_numpy(network.logits(training.inputs.take(group))).softmax(1)
