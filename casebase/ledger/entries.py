@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from casebase.access import Actor, actor_name
 from casebase.bulk import insert
-from casebase.models import Entry, Project, Record, plain
+from casebase.ledger.tree import Tree
+from casebase.models import Entry, Project, Record, Seal, SigningKey, plain
 from casetrace.errors import Refused
+from casetrace.evidence import merkle
 from casetrace.evidence.leaves import Leaf
 
 R = TypeVar("R", bound=Record)
@@ -40,10 +42,8 @@ def change(action: str, stored: R, *, by: Actor, detail: Detail | None = None, *
     assert set(fields) <= set(stored.changing), f"{type(stored).__name__} is evidence: {set(fields)} cannot change"
     current: R = type(stored)._default_manager.select_for_update(no_key=True).get(pk=stored.pk)
     # A new entry would otherwise vouch for an edit made behind our back.
-    if (
-        current.digest()
-        != Entry.objects.filter(subject=stored.pk).order_by("id").values_list("digest", flat=True).last()
-    ):
+    latest = Entry.objects.filter(subject=stored.pk).order_by("id").last()
+    if not (latest and latest.digest == current.digest() and _is_genuine(latest.leaf())):
         raise Refused(f"This {stored._meta.verbose_name} does not match the ledger. Run `casetrace verify`.")
     for name, value in fields.items():
         setattr(current, name, value)
@@ -51,6 +51,17 @@ def change(action: str, stored: R, *, by: Actor, detail: Detail | None = None, *
     current.save(update_fields=list(fields))
     _append(action, [current], by, detail)
     return current
+
+
+def _is_genuine(leaf: Leaf) -> bool:
+    """An entry from before the secret changed has only the signature to speak for it."""
+    if is_stamped(leaf):
+        return True
+    seal, key = Seal.objects.order_by("size").last(), SigningKey.objects.last()
+    if leaf.position is None or not (seal and key and key.public.signed(seal.note)):
+        return False
+    proof = merkle.inclusion_proof(Tree().node, leaf.position, seal.size)
+    return merkle.is_included(merkle.leaf_hash(bytes(leaf)), leaf.position, seal.size, proof, seal.checkpoint.root)
 
 
 def _append(action: str, records: Sequence[Record], by: Actor, detail: Detail | None) -> None:

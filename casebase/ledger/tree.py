@@ -10,7 +10,7 @@ WIDTH = 1 << HEIGHT
 
 
 def split(hashes: bytes | memoryview) -> list[bytes]:
-    data = bytes(hashes)
+    data = memoryview(hashes).tobytes()
     return [data[start : start + merkle.HASH_BYTES] for start in range(0, len(data), merkle.HASH_BYTES)]
 
 

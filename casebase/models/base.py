@@ -114,7 +114,7 @@ class Erasable(models.Model):
         raise NotImplementedError
 
     def digest(self) -> str:
-        return hashlib.sha256(bytes(self.salt) + self.content()).hexdigest()
+        return hashlib.sha256(b"".join([self.salt, self.content()])).hexdigest()
 
     def seal(self) -> None:
         self.salt = secrets.token_bytes(SALT_BYTES)

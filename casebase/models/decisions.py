@@ -26,7 +26,7 @@ class Input(Erasable):
         indexes = (models.Index(fields=("reference", "id")),)
 
     def content(self) -> bytes:
-        return compact_json(self.reference).encode() + bytes(self.values)
+        return compact_json(self.reference).encode() + self.values
 
 
 class Note(Erasable):

@@ -25,12 +25,17 @@ def verify(
     It writes nothing, and `progress` must not write to the database.
     """
     findings = Findings()
-    saved = [*saved, *_witnessed()]
+    with findings.reading("keys"):
+        saved = [*saved, *_witnessed()]
     with snapshot():
-        check_history(findings, saved, key, progress)
-        check_records(findings, progress)
-        check_instances(findings)
-    check_files(findings, progress)
+        with findings.reading("history"):
+            check_history(findings, saved, key, progress)
+        with findings.reading("records"):
+            check_records(findings, progress)
+        with findings.reading("instances"):
+            check_instances(findings)
+    with findings.reading("files"):
+        check_files(findings, progress)
     if findings.unsealed:
         findings.notes.append(f"No signed checkpoint covers the newest {findings.unsealed:,} entries yet.")
     if triggers.missing():

@@ -1,6 +1,7 @@
 """What verifying finds, and reading rows that may have been damaged in any way."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
@@ -16,12 +17,13 @@ M = TypeVar("M", bound=Model)
 
 _LISTED = 1000
 _PAGE = 256
+_UNREADABLE = (AttributeError, DatabaseError, TypeError, ValidationError, ValueError)
 
 
 @dataclass(frozen=True)
 class Problem:
     kind: str
-    """A model's name, or "file" or "checkpoint"."""
+    """A model's name, or file, instance, key, checkpoint or database."""
     id: str
     text: str
 
@@ -50,6 +52,14 @@ class Findings:
         if len(self.problems) < _LISTED:
             self.problems.append(Problem(kind if isinstance(kind, str) else kind.__name__.lower(), str(id), text))
 
+    @contextmanager
+    def reading(self, part: str) -> Iterator[None]:
+        """SQLite keeps any value in any column. One that stops this check is a problem, and stops no other."""
+        try:
+            yield
+        except _UNREADABLE as error:
+            self.add("database", part, f"could not be checked to the end: {error}")
+
 
 def pages(rows: QuerySet[M], findings: Findings, order: str = "pk") -> Iterator[list[M]]:
     """Yield the rows a few at a time. One that cannot be read is reported, and spoils no other."""
@@ -70,7 +80,7 @@ def dashed(id: str) -> str:
 def _readable(rows: QuerySet[M], keys: Sequence[str], findings: Findings) -> list[M]:
     try:
         return list(rows.filter(pk__in=keys))
-    except (AttributeError, DatabaseError, TypeError, ValidationError, ValueError):
+    except _UNREADABLE:
         if len(keys) > 1:
             return [row for key in keys for row in _readable(rows, [key], findings)]
         findings.add(

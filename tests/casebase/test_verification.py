@@ -1,11 +1,10 @@
-import os
 from contextlib import ExitStack, suppress
 from random import Random
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 
 from casebase import analyses, erasure, flags, ledger, projects, promotions, remedies, shards
 from casebase.ledger import sequencer, triggers
@@ -35,7 +34,7 @@ def audited(loans, member):
 
 
 def test_verify_names_each_of_200_random_changes_and_raises_no_false_alarm(audited):
-    random, made = Random(int(os.environ.get("TAMPERING_SEED", "0"))), []
+    random, made = Random(0), []
     assert verify().problems == []
     triggers.remove()
     while len(made) < 200:
@@ -60,6 +59,17 @@ def test_blanking_a_value_without_an_erasure_is_named(loans):
     found = verify().problems
     assert {problem.id for problem in found} == {flag.decision.input_id, flag.reason_id}
     assert all("no erasure" in problem.text for problem in found)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL refuses a value of the wrong type")
+def test_a_value_of_the_wrong_type_is_a_problem_and_hides_no_other(loans):
+    flag = loans.flags[0]
+    ledger.seal()
+    triggers.remove()
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE casebase_tile SET hashes = 99999999999")
+        cursor.execute("UPDATE casebase_note SET salt = 99999999999 WHERE id = %s", [flag.reason_id])
+    assert [(one.kind, one.id) for one in verify().problems] == [("database", "history"), ("note", flag.reason_id)]
 
 
 def test_an_erasure_is_no_cover_for_changing_another_instance(loans):

@@ -8,6 +8,7 @@ from casebase import ledger, projects
 from casebase.ledger import keys, proofs, sequencer, tree, triggers
 from casebase.models import Entry, Factory, Project, Seal, SigningKey, Tile
 from casebase.verification import check_seal, verify
+from casetrace.errors import Refused
 from casetrace.evidence import merkle
 from casetrace.evidence.signatures import PublicKey, SignedCheckpoint
 
@@ -115,6 +116,18 @@ def test_an_entry_that_was_put_in_the_database_is_never_signed(project):
     state = ledger.sealed_state()
     assert (state.size, state.unsealed) == (4, 1)
     assert "not written by Casetrace" in problems()
+
+
+def test_a_later_change_does_not_vouch_for_an_edit_and_an_entry_made_to_match(project, settings):
+    ledger.seal()
+    settings.SECRET_KEY = "a secret that has changed since"
+    ledger.change("project.grouped", project, by=None, group_column="region")
+    ledger.seal()
+    with triggers.lifted():
+        Project.objects.update(name="forged")
+        Entry.objects.filter(action="project.grouped").update(digest=Project.objects.get().digest())
+    with pytest.raises(Refused, match="does not match the ledger"):
+        ledger.change("project.grouped", project, by=None, group_column="")
 
 
 def test_a_copy_of_an_old_entry_cannot_put_a_record_back(project):
