@@ -14,7 +14,7 @@ from casetrace.errors import Refused
 FILE_BYTES = 256 << 20
 
 
-def read_upload(file: UploadedFile, schema: Schema) -> Reading:
+def read_upload(file: "UploadedFile[bytes]", schema: Schema) -> Reading:
     from casetrace.data.readers import read_inputs
 
     if (file.size or 0) > FILE_BYTES:

@@ -103,4 +103,4 @@ def labels_in(version: Version) -> Integers:
 
 
 def erased_rows(dataset: Dataset) -> Integers:
-    return np.array(sorted(dataset.erasures.values_list("row", flat=True)), np.int64)
+    return np.array(dataset.erasures.order_by("row").values_list("row", flat=True), np.int64)

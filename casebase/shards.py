@@ -98,11 +98,12 @@ def digests_of(table: pa.Table) -> Array:
     missing date the least int64, and missing text has the length -1.
     """
     fields = [field for column in table.columns for field in _fields(column.combine_chunks())]
-    rows = pc.binary_join_element_wise(*fields, pa.scalar(b"")).to_pylist()
+    joined: Any = pc.binary_join_element_wise(*fields, pa.scalar(b""))
+    rows = joined.to_pylist()
     return np.frombuffer(b"".join([hashlib.sha256(row).digest() for row in rows]), np.uint8).reshape(-1, 32)
 
 
-def _fields(column: "pa.Array[Any]") -> list[Any]:
+def _fields(column: Any) -> list[Any]:
     if pa.types.is_string(column.type):
         lengths = pc.binary_length(column).fill_null(-1).to_numpy()
         return [_as_bytes(lengths.astype("<i4")), column.fill_null("").cast(pa.binary())]

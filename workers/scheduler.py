@@ -1,6 +1,7 @@
 """Chores that recur. Any number of schedulers can run at once, since each chore settles its own races."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from typing import NoReturn
@@ -12,6 +13,8 @@ from casebase.erasure import purging
 from casebase.reports import mail, records
 
 logger = logging.getLogger(__name__)
+
+_LONG_WAIT = 10
 
 CHORES: dict[Callable[[], object], float] = {
     jobs.sweep: 1,
@@ -27,15 +30,22 @@ CHORES: dict[Callable[[], object], float] = {
 """Each with its seconds between runs."""
 
 
-def schedule() -> NoReturn:
-    due = dict.fromkeys(CHORES, 0.0)
+def schedule() -> None:
+    """Run forever. Each chore has a thread, so that a silent mail server cannot hold up the ledger."""
+    threads = [threading.Thread(target=_repeat, args=chore, daemon=True) for chore in CHORES.items()]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def _repeat(chore: Callable[[], object], seconds: float) -> NoReturn:
     while True:
-        for chore, seconds in CHORES.items():
-            if time.monotonic() >= due[chore]:
-                due[chore] = time.monotonic() + seconds
-                try:
-                    chore()
-                except Exception:
-                    logger.exception("The chore %s failed, and will be tried again", chore.__name__)
-                    connection.close()
-        time.sleep(0.25)
+        try:
+            chore()
+        except Exception:
+            logger.exception("The chore %s failed, and will be tried again", chore.__name__)
+            connection.close()
+        if seconds >= _LONG_WAIT:
+            connection.close()
+        time.sleep(seconds)

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
+from django.utils.http import urlencode
 
 from auditor.filters import DecisionFilter
 from auditor.templatetags.components import named
@@ -72,9 +73,8 @@ def _matching(request: Visit, query: QueryDict) -> QuerySet[Decision]:
 
 def filters_in(request: Visit) -> str:
     """The filters that the reviewer has set, to carry from one decision to the next."""
-    kept = QueryDict(mutable=True)
-    kept.update({name: value for name, value in request.GET.items() if value and name in DecisionFilter.base_filters})
-    return f"?{kept.urlencode()}" if kept else ""
+    kept = {name: value for name in DecisionFilter.base_filters if (value := request.GET.get(name))}
+    return f"?{urlencode(kept)}" if kept else ""
 
 
 def _list(request: Visit, template: str, query: QueryDict) -> HttpResponse:

@@ -12,6 +12,7 @@ from casebase import explainer_sets, indexes
 from casebase.models import Decision
 from casetrace.errors import Refused
 from casetrace.explanations import ExplainerSet
+from casetrace.longitudinal.index import Form
 
 FORMS = {"longitudinal": "Positive", "strict": "Strict", "negative": "Negative"}
 _SIZE = 10
@@ -60,7 +61,8 @@ def recorded(decision: Decision, found: ExplainerSet) -> ShownSet:
 
 def chosen(request: Visit, decision: Decision) -> ShownSet:
     asked, options = valid(SetForm(request.GET)).cleaned_data, twins.options_for(request, decision)
-    form, label, size = asked["form"] or "longitudinal", asked["label"], options.top
+    form: Form = asked["form"] or "longitudinal"
+    label, size = asked["label"], options.top
     if (stored := getattr(decision.explanation.result, form)) is None:
         raise Refused(decision.explanation.result.note)
     epsilon = options.epsilon if asked["epsilon"] is None else asked["epsilon"]

@@ -113,7 +113,7 @@ def find_suspects(request: Visit, run: str) -> HttpResponse:
 
 @page()
 def evaluation(request: Visit, run: str) -> HttpResponse:
-    context = _study(runs.find(request, run), "evaluation") | {"form": EvaluationForm()}
+    context: dict[str, Any] = _study(runs.find(request, run), "evaluation") | {"form": EvaluationForm()}
     if context["analysis"]:
         found = context["evaluation"] = msgspec.convert(context["analysis"].result, Evaluation)
         context["agreements"] = [

@@ -2,6 +2,7 @@
 
 from django import forms
 from django.contrib import messages
+from django.db.models import F
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -35,7 +36,7 @@ def _run(request: Visit) -> Run | None:
     runs = request.project.run_set.select_related("project", "version__dataset")
     if name := request.GET.get("run"):
         return names.by_name(runs, name)
-    return runs.filter(pk=request.project.live_id).first() or runs.order_by("id").last()
+    return runs.filter(project__live=F("pk")).first() or runs.order_by("id").last()
 
 
 def _known_values(run: Run) -> list[tuple[Column, list[tuple[str, str]]]]:

@@ -46,7 +46,8 @@ class TrainingForm(forms.Form):
     )
 
     def __init__(self, dataset: Dataset, *data: Any) -> None:
-        super().__init__(*data, initial={"model": "cnn" if dataset.schema.kind == "image" else "mlp"})
+        super().__init__(*data)
+        self.initial["model"] = "cnn" if dataset.schema.kind == "image" else "mlp"
         numbers = dataset.versions.order_by("number").values_list("number", flat=True)
         self.fields["version"].choices = choices(map(str, numbers))  # type: ignore[attr-defined]
 

@@ -18,9 +18,11 @@ from django.utils import timezone
 from casetrace.evidence.leaves import SALT_BYTES
 
 if TYPE_CHECKING:
-    _Text, _Char = models.Field[Any, Any], models.CharField[str | None, str]
+    _Text = models.Field[Any, Any]
+    _Char = models.Field[Any, Any]
 else:
-    _Text, _Char = models.TextField, models.CharField
+    _Text = models.TextField
+    _Char = models.CharField
 
 
 def new_id() -> UUID:

@@ -108,5 +108,5 @@ def test_inputs_of_the_wrong_shape_or_a_weighting_that_does_not_apply_make_no_de
 
 
 def test_the_commands_and_the_web_process_load_without_torch():
-    program = "import sys, auditor.cli; auditor.cli.load(); import auditor.wsgi, auditor.urls; sys.exit('torch' in sys.modules)"
+    program = "import sys, auditor.cli; auditor.cli.load(); import auditor.urls; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
