@@ -11,7 +11,7 @@ from torch import Tensor
 from casetrace.arrays import Floats, Integers
 from casetrace.errors import Refused
 from casetrace.longitudinal.index import TrajectoryIndex
-from casetrace.networks.devices import exact_arithmetic
+from casetrace.networks.devices import SteadyArithmetic, exact_arithmetic
 from casetrace.networks.inputs import Batch, Inputs, TrainingSet
 from casetrace.networks.network import History, Network
 from casetrace.progress import Progress, silent
@@ -38,11 +38,12 @@ def track(history: History, queries: Inputs, progress: Progress = silent) -> tup
     trajectories = np.empty((len(queries), len(history)), np.int32)
     confidence, half = np.zeros(len(queries)), len(history) // 2
     batches = history.deployed.steady_batches(queries)
-    for place, checkpoint, decisions, logits in _passes(history, queries, batches, padded_from=half):
-        trajectories[place, checkpoint] = decisions
-        if checkpoint >= half:
-            confidence[place] += _probability(logits, trajectories[place, -1])
-        progress("Following the queries through the checkpoints", place.stop, len(queries))
+    with SteadyArithmetic():
+        for place, checkpoint, decisions, logits in _passes(history, queries, batches, padded_from=half):
+            trajectories[place, checkpoint] = decisions
+            if checkpoint >= half:
+                confidence[place] += _probability(logits, trajectories[place, -1])
+            progress("Following the queries through the checkpoints", place.stop, len(queries))
     return trajectories, confidence / (len(history) - half)
 
 

@@ -9,7 +9,7 @@ import torch
 from casetrace.arrays import Floats, Integers
 from casetrace.errors import Refused
 from casetrace.explanations import Weighting
-from casetrace.networks.devices import exact_arithmetic
+from casetrace.networks.devices import SteadyArithmetic, exact_arithmetic
 from casetrace.networks.inputs import Batch, Inputs, TrainingSet
 from casetrace.networks.network import Network
 from casetrace.progress import Progress, silent
@@ -29,12 +29,15 @@ class Twin:
         self.index = index
         self.layer = FeatureLayer(network, index.about.layer)
 
-    @torch.no_grad()
     def points(self, queries: Inputs, predictions: Integers, first: int = 0) -> Points:
         """Raise DoesNotAddUp if a query's contributions do not, although every training instance's did.
 
         `first` is the number by which an error names the first query.
         """
+        with torch.no_grad(), SteadyArithmetic():
+            return self._points(queries, predictions, first)
+
+    def _points(self, queries: Inputs, predictions: Integers, first: int) -> Points:
         weighting, network = self.index.about.weighting, self.layer.network
         vectors, fits = [], []
         for place, batch in network.steady_batches(queries):

@@ -11,6 +11,7 @@ from casetrace.arrays import map_arrays, save_arrays
 from casetrace.errors import Refused
 from casetrace.explainer import Explainer
 from casetrace.explanations import WEIGHTINGS, ExplainOptions, Explanation
+from casetrace.longitudinal.tracking import track
 from casetrace.networks.inputs import Inputs, TrainingSet
 from casetrace.networks.network import History
 from casetrace.recipes import DecisionRule, Edits
@@ -144,3 +145,13 @@ def test_a_near_tie_is_settled_in_double_precision():
 def test_distinct_labels_and_changes_match_the_papers_table(trajectory, distinct, changes):
     explanation = Explanation("4", 1, tuple(trajectory), None, None, None, None)
     assert (explanation.distinct, explanation.changes) == (distinct, changes)
+
+
+def test_a_querys_place_in_its_batch_changes_no_bit_of_its_numbers():
+    explainer, order = explainer_of(lambda: mlp(7), X, checkpoints=2), np.random.default_rng(0).permutation(300)
+
+    def numbers(x):
+        trajectories, confidence = track(explainer.history, Inputs.of(x))
+        return np.column_stack([confidence, explainer.twin().points(Inputs.of(x), trajectories[:, -1]).vectors])
+
+    assert (numbers(QUERIES)[order] == numbers(QUERIES[order])).all()
