@@ -29,7 +29,7 @@ def _found(studies: dict[str, pd.DataFrame], names: list[str]) -> Iterator[dict]
         if len(mine):
             size = int(mine.planted.iloc[0]) if len(cases) == 1 else ""
             row = {"cause": title, "rows": size, "trace": f"{mine.found.mean():.3f}"}
-            yield row | {peer: f"{peers[peer].mean():.3f}" for peer in _PEERS if len(peers)}
+            yield row | {peer: f"{peers[peer].mean():.3f}" for peer in _PEERS if set(peers.case) == set(mine.case)}
 
 
 def _remedied(records: pd.DataFrame, names: list[str]) -> Iterator[dict]:
@@ -49,7 +49,7 @@ def _remedied(records: pd.DataFrame, names: list[str]) -> Iterator[dict]:
 def _natural(ours: pd.DataFrame, theirs: pd.DataFrame | None) -> Iterator[dict]:
     for seed, runs in ours.groupby("seed"):
         row = {"seed": seed, "errors": len(runs), "plan": runs.plan.sum(), "trace's top 50": runs.trace.sum()}
-        if theirs is not None:
+        if theirs is not None and seed in set(theirs.seed):
             row |= {peer: int(theirs[theirs.seed == seed][peer].sum()) for peer in _PEERS}
         yield row | {"median plan that fixes": runs.edits[runs.plan].median()}
 
