@@ -5,12 +5,15 @@ from typing import Any
 
 from django import forms
 from django.db.models import F, Q, QuerySet
+from django.db.models.lookups import Exact
 from django_filters import CharFilter, ChoiceFilter, Filter, FilterSet, IsoDateTimeFilter, UUIDFilter
 
 from casebase.models import UNDER_WAY, FlagState, Input, JobState, Review
 from casetrace.errors import Refused
 
 _ORDERS = {"newest": ("-id",), "oldest": ("id",), "doubtful": ("explanation__confidence", "explanation__decision")}
+_RIGHT = Q(Exact(F("explanation__prediction"), F("outcome")))
+"""Unknown with no outcome. A test for null beside it would keep SQLite from walking the queue in its order."""
 
 
 class YesOrNo(forms.TypedChoiceField):
@@ -35,12 +38,6 @@ class Whether(Filter):  # type: ignore[misc]
 
     def filter(self, rows: QuerySet[Any], value: bool | None) -> QuerySet[Any]:
         return rows if value is None else rows.filter(self.conditions[value])
-
-
-def _differs(label: str, help_text: str) -> Whether:
-    known = Q((f"{label}__isnull", False), explanation__isnull=False)
-    same = Q(explanation__prediction=F(label))
-    return Whether(known & ~same, same, help_text)
 
 
 def _order(*names: str, help_text: str = "Newest first by default.") -> ChoiceFilter:
@@ -93,8 +90,14 @@ class DecisionFilter(Listing):
     review = ChoiceFilter(choices=Review.choices)
     prediction = CharFilter("explanation__prediction")
     outcome = CharFilter()
-    mismatch = _differs("production_label", "Whether production gave another label than the run.")
-    wrong = _differs("outcome", "Whether the known outcome is another label than the run's.")
+    mismatch = Whether(
+        Q(explanation__mismatch=True),
+        Q(explanation__mismatch=False),
+        "Whether production gave another label than the run.",
+    )
+    wrong = Whether(
+        Q(explanation__isnull=False) & ~_RIGHT, _RIGHT, "Whether the known outcome is another label than the run's."
+    )
     explained = Whether(Q(explanation__isnull=False), Q(explanation=None), "Whether it has its explanation.")
     order = _order(*_ORDERS, help_text="Newest first by default. `doubtful` ranks the explained by lowest confidence.")
 

@@ -144,7 +144,7 @@ def of_decisions(decisions: QuerySet[Decision], *, with_instances: bool) -> list
     """Summaries to encode. A batch has thousands, so each explanation's parts stay the JSON that they are stored as."""
     rows = decisions.values_list(
         *("id", "run__name", "job", "input__reference", "production_label", "outcome", "review", "author__username"),
-        *("created", "job__state", "job__error", Length("input__salt"), "explanation__prediction"),
+        *("created", "job__state", "job__error", Length("input__salt"), "explanation__mismatch"),
         Cast("explanation__result_json", TextField()),
     )
     read = _in_parts if with_instances else _without_instances
@@ -162,7 +162,7 @@ def _without_instances(stored: str) -> dict[str, Any]:
 
 
 def _of_decision(row: list[Any], explanation: dict[str, Any]) -> DecisionSummary:
-    id, run, job, reference, production, outcome, review, author, created, job_state, error, salted, prediction = row
+    id, run, job, reference, production, outcome, review, author, created, job_state, error, salted, mismatch = row
     failed = job_state == JobState.FAILED
     return DecisionSummary(
         decision=id,
@@ -171,7 +171,7 @@ def _of_decision(row: list[Any], explanation: dict[str, Any]) -> DecisionSummary
         job=job,
         reference=reference,
         production_label=production,
-        mismatch=None if None in (production, prediction) else production != prediction,
+        mismatch=mismatch,
         outcome=outcome,
         review=review,
         submitted_by=author,

@@ -138,6 +138,7 @@ def add_explanations(
             decision_id=decision.pk,
             prediction=result.prediction,
             confidence=float(result.confidence),
+            mismatch=None if decision.production_label is None else decision.production_label != result.prediction,
             trajectory=",".join([numbers[label] for label in result.trajectory]),
             epsilon=float(options.epsilon),
             cited=" ".join(["", *(str(case.row) for case in result.twin.neighbours[:_CITED]), ""]),

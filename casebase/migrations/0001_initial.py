@@ -721,6 +721,7 @@ class Migration(migrations.Migration):
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 ("prediction", models.TextField()),
                 ("confidence", models.FloatField()),
+                ("mismatch", models.BooleanField(null=True)),
                 ("trajectory", models.TextField()),
                 ("epsilon", models.FloatField()),
                 ("cited", models.TextField()),
@@ -1240,7 +1241,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="explanation",
-            index=models.Index(fields=["project", "confidence", "decision"], name="casebase_ex_project_7ac965_idx"),
+            index=models.Index(
+                fields=["project", "confidence", "decision", "prediction"], name="casebase_ex_project_70e505_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="explanation",
+            index=models.Index(
+                condition=models.Q(("mismatch", True)), fields=["project", "confidence", "decision"], name="mismatches"
+            ),
         ),
         migrations.AddIndex(
             model_name="explanation",
@@ -1258,7 +1267,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="decision",
-            index=models.Index(fields=["project", "review", "id", "run"], name="casebase_de_project_74312b_idx"),
+            index=models.Index(
+                fields=["project", "review", "id", "run", "outcome"], name="casebase_de_project_c0b48d_idx"
+            ),
         ),
         migrations.AddIndex(
             model_name="decision",

@@ -60,7 +60,7 @@ class Decision(Evidence):
         # The fields after the id let a filter be answered from the index alone.
         indexes = (
             models.Index(fields=("project", "id", "run")),
-            models.Index(fields=("project", "review", "id", "run")),
+            models.Index(fields=("project", "review", "id", "run", "outcome")),
             models.Index(fields=("project", "review", "created")),
         )
         constraints = (
@@ -77,6 +77,8 @@ class Explanation(Evidence):
     run = models.ForeignKey(Run, models.PROTECT, related_name="+", db_index=False)
     prediction = models.TextField()
     confidence = models.FloatField()
+    mismatch = models.BooleanField(null=True)
+    """Whether production gave another label, if it said."""
     trajectory = models.TextField()
     """Class numbers, between commas."""
     epsilon = models.FloatField()
@@ -87,7 +89,10 @@ class Explanation(Evidence):
 
     class Meta:
         indexes = (
-            models.Index(fields=("project", "confidence", "decision")),
+            models.Index(fields=("project", "confidence", "decision", "prediction")),
+            models.Index(
+                fields=("project", "confidence", "decision"), condition=models.Q(mismatch=True), name="mismatches"
+            ),
             models.Index(fields=("run", "trajectory", "epsilon", "decision")),
             models.Index(fields=("run", "cited", "decision")),
         )
