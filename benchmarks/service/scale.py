@@ -1,7 +1,7 @@
 """Ten times the instances, the checkpoints or the decisions. Each command runs its own jobs, in one process."""
 
-import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,15 +28,21 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB{size}"
 
 
+# A process starts with its parent's peak memory, so a small one has to stand between.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6, file=sys.stderr)
+"""
+
+
 def _cost(stack: Stack, *arguments: object) -> Cost:
-    command = [program("casetrace"), *map(str, arguments), "--json"]
-    with (stack.folder / "command.log").open("w") as log:
-        process = subprocess.Popen(command, env=stack.env, stdout=subprocess.PIPE, stderr=log)
-    assert process.stdout
-    largest = max(map(len, process.stdout), default=0)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, stack.log("command")
-    return Cost(str(arguments[0]), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6, largest)
+    command = [sys.executable, "-c", _METER, program("casetrace"), *map(str, arguments), "--json"]
+    done = subprocess.run(command, env=stack.env, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    seconds, gigabytes = map(float, done.stderr.split()[-2:])
+    return Cost(str(arguments[0]), seconds, gigabytes, max(map(len, done.stdout.splitlines())))
 
 
 def _table(path: Path, rows: int, seed: int) -> Path:
