@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 from django.db.backends.base.operations import BaseDatabaseOperations
 
 from casebase import datasets, decisions, flags, projects, runs, uploads
@@ -29,6 +30,11 @@ def _flush_past_the_triggers():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(BaseDatabaseOperations, "execute_sql_flush", triggers.lifted()(flush))
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """A test of the other database is left out, which is no skip: the suite runs on both."""
+    items[:] = [item for item in items if all(connection.vendor in mark.args for mark in item.iter_markers("only_on"))]
 
 
 @pytest.fixture

@@ -111,7 +111,7 @@ def test_an_erased_input_is_in_no_file_and_the_ledger_still_verifies(found, loan
     assert Entry.objects.get(action="input.erased").detail == {"decision": str(decision.id)}
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="It is about SQLite's pages")
+@pytest.mark.only_on("sqlite", reason="It is about SQLite's pages")
 def test_nothing_is_left_where_sqlite_rearranged_its_pages(transactional_db, project):
     def copies():
         connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")

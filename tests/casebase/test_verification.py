@@ -61,7 +61,7 @@ def test_blanking_a_value_without_an_erasure_is_named(loans):
     assert all("no erasure" in problem.text for problem in found)
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL refuses a value of the wrong type")
+@pytest.mark.only_on("sqlite", reason="PostgreSQL refuses a value of the wrong type")
 def test_a_value_of_the_wrong_type_is_a_problem_and_hides_no_other(loans):
     flag = loans.flags[0]
     ledger.seal()

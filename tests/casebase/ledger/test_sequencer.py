@@ -62,7 +62,7 @@ def test_many_writers_and_sequencers_neither_fork_nor_stall_the_ledger(transacti
     assert (found.problems, found.unsealed, found.entries) == ([], 0, 1 + 6 * (1 + sum(range(12)) - 5))
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+@pytest.mark.only_on("postgresql", reason="SQLite has one writer at a time")
 def test_an_entry_that_commits_late_takes_a_later_position_and_holds_nothing_up(transactional_db, project):
     written, sealed = threading.Event(), threading.Event()
 

@@ -154,9 +154,8 @@ def test_schedulers_that_race_order_each_period_once(daily, clock):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.only_on("postgresql", reason="SQLite's writers take turns")
 def test_a_report_waits_for_a_transaction_that_began_in_its_period(project, clock):
-    if connection.vendor != "postgresql":
-        pytest.skip("SQLite's writers take turns")
     clock.shift = timedelta()
     writing, release = Event(), Event()
 
