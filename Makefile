@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.txt
 
-.PHONY: demo test check migrations pins
+.PHONY: demo test check pins
 
 demo: .venv/product
 	CASETRACE_HOME=$${CASETRACE_HOME:-.demo} $(BIN)/casetrace demo
@@ -16,13 +16,6 @@ check: .venv/dev
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
-
-# Until the first release, the case base has one migration, which this writes anew.
-migrations:
-	rm -f casebase/migrations/0001_initial.py
-	$(BIN)/python manage.py makemigrations casebase --no-header --skip-checks --settings tests.settings -v 0
-	$(BIN)/ruff check -q --fix-only casebase/migrations
-	$(BIN)/ruff format -q casebase/migrations
 
 pins:
 	echo "# The versions that set-up and CI install. \`make pins\` writes this file." > requirements.txt

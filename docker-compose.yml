@@ -43,6 +43,7 @@ services:
   trainer:
     <<: *service
     command: [casetrace, worker, train]
+    cpu_shares: 128
 
   scheduler:
     <<: *service

@@ -72,10 +72,13 @@ def serve(server: BaseWSGIServer) -> None:
 
 
 def _supervise(queue: Queue) -> NoReturn:
-    """Keep a worker running. It holds the other end of a pipe, so it ends with this process however that dies."""
+    """Keep a worker running. It holds the other end of a pipe, so it ends with this process however that dies.
+
+    It stays in this session, since Linux weighs a trainer's niceness only against its own session.
+    """
     while True:
         arguments = [sys.executable, "-m", "auditor", "worker", queue, "--supervised"]
-        with subprocess.Popen(arguments, stdin=subprocess.PIPE, start_new_session=True) as process:
+        with subprocess.Popen(arguments, stdin=subprocess.PIPE, process_group=0) as process:
             logger.warning("The %s worker exited with status %s. Starting another", queue, process.wait())
         time.sleep(1)
 

@@ -19,4 +19,7 @@ def load() -> click.Group:
 
 
 def main() -> None:
+    # By default OpenBLAS's and OpenMP's idle threads spin, and take the cores from each other and from other workers.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     load()(prog_name="casetrace")

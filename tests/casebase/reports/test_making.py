@@ -76,7 +76,7 @@ def test_the_counts_are_those_of_the_periods_own_decisions(report_on, clock, loa
 
     regions = Counter(line.split(",")[3] for line in loans.data.read_text().splitlines()[1:])
     assert {group.name: group.count for group in found.groups.named} == regions
-    assert [one.result in ("identical", "near-tie") for one in found.replays] == [True] * tally.SAMPLE
+    assert [one.result for one in found.replays] == ["identical"] * tally.SAMPLE
     assert {one.decision for one in found.replays} < {one.id for one in made}
     assert "20 decisions have no explanation." in content.summary.attention
 
