@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from casetrace.causes.differences import difference_picture, mean_difference
-from casetrace.causes.traits import in_common
 from django.db import transaction
 
 from casebase import analyses
 from casebase.leases import Lease
 from casebase.models import Decision, Run
+from casetrace.causes.differences import difference_picture, mean_difference
+from casetrace.causes.traits import in_common
 from casetrace.data.pictures import png
 from workers.loading import LoadedRun
 

@@ -1,10 +1,9 @@
 """Test an explanation: does the decision hold when the network learns from its explainer set alone?"""
 
-from casetrace.remedies.retests import retest_explanation
-
 from casebase.analyses import RetestOrder
 from casebase.leases import Lease
 from casebase.models import Decision
+from casetrace.remedies.retests import retest_explanation
 from workers.findings import conclude
 from workers.loading import load
 from workers.sets import Sets
