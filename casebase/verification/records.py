@@ -7,6 +7,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db.models import Exists, ForeignKey, OuterRef
+from django.db.models.functions import Coalesce
 
 from casebase.models import Entry, Erasable, Erasure, Input, Record
 from casebase.verification.findings import Findings, as_text, dashed, pages
@@ -75,7 +76,9 @@ def _check_links(findings: Findings, model: type[Erasable]) -> None:
     rows = uncited = model._default_manager.all()
     for link in _links_to(model):
         citing = link.model._default_manager.exclude(**{link.name: None})
-        uncited = uncited.filter(~Exists(citing.filter(**{link.name: OuterRef("pk"), "project": OuterRef("project")})))
+        # Given the bare column, SQLite looks each row up by its project, and so reads the whole project every time.
+        at_home = citing.alias(home=Coalesce("project", "project")).filter(home=OuterRef("project"))
+        uncited = uncited.filter(~Exists(at_home.filter(**{link.name: OuterRef("pk")})))
         for id in as_text(citing.filter(~Exists(rows.filter(pk=OuterRef(link.name)))), link.attname):
             findings.add(model, id, "is part of the evidence, and has been deleted.")
     for id in as_text(uncited, "pk"):
