@@ -37,7 +37,7 @@ _SQLITE = {
     },
 }
 _database: dict[str, Any] = dict(dj_database_url.parse(url)) if (url := env("DATABASE_URL")) else _SQLITE
-DATABASES = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+DATABASES: dict[str, dict[str, Any]] = {"default": _database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 STORAGES: dict[str, dict[str, Any]] = {
     "default": {"BACKEND": "casebase.storage.DurableStorage"},
