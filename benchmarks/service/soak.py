@@ -35,7 +35,8 @@ def run(clients: int, seconds: int, *, celery: bool) -> Tally:
         with ThreadPoolExecutor(clients) as pool:
             tallies = list(pool.map(lambda seed: _client(api, inputs, seed, deadline), range(clients)))
         until(lambda: not api.get("jobs/?under_way=true").json()["results"], "the queue to drain")
-        listed = csv.DictReader(api.get("decisions.csv?explained=true").raise_for_status().text.splitlines())
+        exported = api.get("decisions.csv?explained=true").raise_for_status().content
+        listed = csv.DictReader(exported.decode("utf-8-sig").splitlines())
         accepted = [decision for tally in tallies for decision in tally.accepted]
         stack.cli("verify")
         logged = [line for name in stack.processes for line in stack.log(name).splitlines() if " ERROR " in line]
